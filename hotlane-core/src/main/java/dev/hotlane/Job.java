@@ -29,15 +29,21 @@ public final class Job {
   final Script script;
   final Plan plan;
   final int priority;
+  final boolean replayed;
 
   Job(Script script) {
-    this(script, Objects.requireNonNull(new Planner(script.graph()).within(Long.MAX_VALUE)), 0);
+    this(
+        script,
+        Objects.requireNonNull(new Planner(script.graph()).within(Long.MAX_VALUE)),
+        0,
+        false);
   }
 
-  private Job(Script script, Plan plan, int priority) {
+  private Job(Script script, Plan plan, int priority, boolean replayed) {
     this.script = script;
     this.plan = plan;
     this.priority = priority;
+    this.replayed = replayed;
   }
 
   /** Begins to record a job. */
@@ -68,7 +74,7 @@ public final class Job {
           "withBudget: the job needs at least %d bytes, got %d"
               .formatted(planner.leastBytes(), bytes));
     }
-    return new Job(script, lean, priority);
+    return new Job(script, lean, priority, replayed);
   }
 
   /**
@@ -76,7 +82,7 @@ public final class Job {
    * throughout. If that changes a result, a kernel touches more than its signature says.
    */
   public Job withSerialPlan() {
-    return new Job(script, Planner.serial(script.graph()), priority);
+    return new Job(script, Planner.serial(script.graph()), priority, replayed);
   }
 
   /** From -1,000 to 1,000, and 0 by default. Higher goes first, but waiting makes up for it. */
@@ -86,7 +92,16 @@ public final class Job {
           "withPriority",
           "needs %d to %d, got %d".formatted(-Demand.TOP_PRIORITY, Demand.TOP_PRIORITY, priority));
     }
-    return new Job(script, plan, priority);
+    return new Job(script, plan, priority, replayed);
+  }
+
+  /**
+   * Whether it runs as one CUDA graph, which it does not by default. This is for a job that is
+   * submitted again and again: after each run the queue keeps its graph and its memory for a short
+   * while, or until another of its jobs needs the room. A run cannot be cancelled once it starts.
+   */
+  public Job withReplay(boolean replayed) {
+    return new Job(script, plan, priority, replayed);
   }
 
   /**

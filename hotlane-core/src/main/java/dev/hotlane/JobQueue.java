@@ -61,7 +61,7 @@ public final class JobQueue implements AutoCloseable {
    * @throws OutOfDeviceMemoryException if no card could hold it, even if empty
    */
   public CompletableFuture<@Nullable Void> submit(Job job) {
-    return dispatcher.submit(job.script, job.plan, job.priority);
+    return dispatcher.submit(job.script, job.plan, job.priority, job.replayed);
   }
 
   /** Takes no more jobs, and waits for those that it has. Closing again does nothing. */

@@ -151,7 +151,8 @@ class FakeDriverTest {
           b.launch(kernels.bump, GRID, z, i, N);
           b.launch(kernels.mix, GRID, y, z, y, N);
           b.output(y, host.asSlice(4L * N * i, 4 * N));
-          futures.add(queue.submit(b.build()));
+          Job job = b.build().withReplay(i % 2 == 0);
+          futures.add(queue.submit(job).thenCompose(_ -> queue.submit(job)));
         }
         for (int i = 1; i <= 12; i++) {
           futures.get(i - 1).join();

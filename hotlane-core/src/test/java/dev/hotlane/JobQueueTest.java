@@ -13,6 +13,7 @@ import dev.hotlane.booking.Grant;
 import dev.hotlane.booking.Inbox;
 import dev.hotlane.booking.Message;
 import dev.hotlane.host.HostCard;
+import dev.hotlane.host.HostStreams;
 import dev.hotlane.ring.Timing;
 import java.lang.foreign.MemorySegment;
 import java.net.StandardProtocolFamily;
@@ -29,6 +30,8 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Admission, on a stand-in that can be held still, with room for 8 MiB. */
 @Timeout(value = 300, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
@@ -89,6 +92,44 @@ class JobQueueTest {
   }
 
   @Test
+  void aReplayedJobReadsItsInputsAfreshAndItsGraphGivesWay() {
+    Job job = job(6, 1).withReplay(true);
+    queue.submit(job).join();
+    queue.submit(job).join();
+    assertThat(card.streams().takeLog().stream().map(HostStreams.Entry::label))
+        .containsExactly("new graph", "graph", "graph");
+    queue.submit(job(6, 2).withReplay(true)).join();
+    queue.submit(job(8, 3)).join();
+    assertThat(card.streams().handles()).isZero();
+    queue.submit(job).join();
+    assertThat(counter.get(JAVA_INT, 0)).isEqualTo(Integer.parseInt("11231", 7));
+    eventually(() -> gpu.stats().reservedBytes() == 0 && card.streams().handles() == 0);
+  }
+
+  @Test
+  void oneReplayedJobTwiceAtOnceHasTwoPieces() {
+    card.streams().hold(true);
+    Job job = job(4, 1).withReplay(true);
+    List.of(job, job).forEach(queue::submit);
+    eventually(() -> gpu.stats().reservedBytes() == 8 * MIB);
+    card.streams().hold(false);
+    queue.close();
+    assertThat(gpu.stats().reservedBytes()).isZero();
+    assertThat(card.streams().handles()).isZero();
+  }
+
+  @Test
+  void twoQueuesThatAdmitToTheSameRoomTakeTurns() {
+    try (var other = new JobQueue(List.of(gpu), null, PATIENCE)) {
+      Job job = job(8, 1);
+      for (int i = 0; i < 3; i++) {
+        CompletableFuture.allOf(queue.submit(job), other.submit(job)).join();
+      }
+    }
+    assertThat(counter.get(JAVA_INT, 0)).isEqualTo(Integer.parseInt("111111", 7));
+  }
+
+  @Test
   void aJobThatCanNeverFitIsRefusedAtOnce() {
     assertThatThrownBy(() -> queue.submit(job(10, 0)))
         .isInstanceOf(OutOfDeviceMemoryException.class)
@@ -109,13 +150,14 @@ class JobQueueTest {
     assertThat(counter.get(JAVA_INT, 0)).isEqualTo(8 * 7 + 2);
   }
 
-  @Test
-  void oneJobsFailureLeavesTheOthersAndItsMemory() {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void oneJobsFailureLeavesTheOthersAndItsMemory(boolean replayed) {
     card.streams().refusedKernel = "mix";
     JobBuilder b = Job.builder();
     JobBuffer x = b.input(gpu.pinned(4), DType.I32);
     b.launch(kernels.mix, GRID, x, x, b.buffer(DType.I32, 7 * MIB / 4), 1);
-    var bad = queue.submit(b.build());
+    var bad = queue.submit(b.build().withReplay(replayed));
     var good = queue.submit(job(8, 5));
     assertThatThrownBy(bad::join).hasRootCauseMessage("launching mix failed");
     good.join();
@@ -128,8 +170,12 @@ class JobQueueTest {
     try (var impatient = new JobQueue(List.of(gpu), null, Duration.ofMillis(20))) {
       assertThatThrownBy(impatient.submit(job(2, 0))::join)
           .hasMessageContaining("upload b0 did not finish");
+      assertThatThrownBy(impatient.submit(job(2, 0).withReplay(true))::join)
+          .hasMessageContaining("a CUDA graph of 4 steps did not finish");
+      assertThatThrownBy(impatient.submit(job(6, 0))::join)
+          .hasMessageContaining("jobs that never ended keep 4194304 of 8388608");
     }
-    assertThat(gpu.stats().reservedBytes()).isEqualTo(2 * MIB);
+    assertThat(gpu.stats().reservedBytes()).isEqualTo(4 * MIB);
   }
 
   @Test

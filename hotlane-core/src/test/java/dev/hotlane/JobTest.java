@@ -65,9 +65,13 @@ class JobTest {
       outputs.forEach(i -> builder.output(buffers.get(i), slice(i)));
       Job job = builder.build();
       for (Job planned : List.of(job, job.withBudget(job.leastBytes()), job.withSerialPlan())) {
-        host.asSlice(4 * BYTES).fill((byte) 0);
-        queue.submit(planned).join();
-        outputs.forEach(i -> assertThat(slice(i).toArray(JAVA_INT)).isEqualTo(values.get(i)));
+        try (var own = new JobQueue(List.of(gpu), null, Duration.ofMinutes(2))) {
+          for (int run = 0; run < 3; run++) {
+            host.asSlice(4 * BYTES).fill((byte) 0);
+            own.submit(planned.withReplay(run > 0)).join();
+            outputs.forEach(i -> assertThat(slice(i).toArray(JAVA_INT)).isEqualTo(values.get(i)));
+          }
+        }
         predicted = Math.max(predicted, planned.peakBytes());
         assertThat(gpu.stats().peakBytes()).isEqualTo(predicted);
       }

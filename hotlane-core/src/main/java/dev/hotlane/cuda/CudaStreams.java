@@ -10,6 +10,7 @@ import dev.hotlane.kernel.Geometry;
 import dev.hotlane.kernel.Image;
 import dev.hotlane.kernel.Loaded;
 import dev.hotlane.kernel.Source;
+import dev.hotlane.stream.Command;
 import dev.hotlane.stream.Streams;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -17,7 +18,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** One runtime's kernels, streams and events. It makes no driver call until it is used. */
+/** One runtime's kernels, streams, events and graphs. It makes no driver call until it is used. */
 final class CudaStreams implements Streams {
   private static final int STREAM_NON_BLOCKING = 1;
   private static final int EVENT_WITHOUT_TIMING = 2;
@@ -28,6 +29,7 @@ final class CudaStreams implements Streams {
   private final Set<KernelModule> modules = ConcurrentHashMap.newKeySet();
   private final Set<Long> streams = ConcurrentHashMap.newKeySet();
   private final Set<Long> events = ConcurrentHashMap.newKeySet();
+  private final Set<Long> graphs = ConcurrentHashMap.newKeySet();
 
   CudaStreams(Context context, MemorySegment.Scope pinned) {
     this.context = context;
@@ -78,42 +80,35 @@ final class CudaStreams implements Streams {
   }
 
   @Override
-  public void launch(long stream, Loaded kernel, Geometry geometry, List<byte[]> arguments) {
+  public void issue(long stream, Command command) {
     context.run(() -> {
-      try (var arena = Arena.ofConfined()) {
-        MemorySegment pointers = arena.allocate(ADDRESS, arguments.size());
-        for (int i = 0; i < arguments.size(); i++) {
-          pointers.setAtIndex(ADDRESS, i, arena.allocateFrom(JAVA_BYTE, arguments.get(i)));
-        }
-        int status =
-            driver.attempt(
-                "cuLaunchKernel",
-                kernel.handle(),
-                geometry.blocksX(),
-                geometry.blocksY(),
-                geometry.blocksZ(),
-                geometry.threadsX(),
-                geometry.threadsY(),
-                geometry.threadsZ(),
-                geometry.sharedBytes(),
-                stream,
-                arguments.isEmpty() ? MemorySegment.NULL : pointers,
-                MemorySegment.NULL);
-        if (status != 0) {
-          driver.require("launching " + kernel.name(), status);
-        }
+      switch (command) {
+        case Command.Upload(var from, long to) ->
+            driver.call("cuMemcpyHtoDAsync_v2", to, from, from.byteSize(), stream);
+        case Command.Download(long from, var to) ->
+            driver.call("cuMemcpyDtoHAsync_v2", to, from, to.byteSize(), stream);
+        case Command.Launch(var kernel, var geometry, var arguments) ->
+            launch(stream, kernel, geometry, arguments);
       }
     });
   }
 
   @Override
-  public void upload(long stream, MemorySegment from, long to) {
-    context.run(() -> driver.call("cuMemcpyHtoDAsync_v2", to, from, from.byteSize(), stream));
+  public long createGraph(List<Node> nodes) {
+    long graph = context.get(() -> Graphs.instantiate(driver, nodes));
+    graphs.add(graph);
+    return graph;
   }
 
   @Override
-  public void download(long stream, long from, MemorySegment to) {
-    context.run(() -> driver.call("cuMemcpyDtoHAsync_v2", to, from, to.byteSize(), stream));
+  public void launchGraph(long stream, long graph) {
+    context.run(() -> driver.call("cuGraphLaunch", graph, stream));
+  }
+
+  @Override
+  public void destroyGraph(long graph) {
+    graphs.remove(graph);
+    context.run(() -> driver.attempt("cuGraphExecDestroy", graph));
   }
 
   @Override
@@ -167,6 +162,38 @@ final class CudaStreams implements Streams {
     if (!streams.isEmpty() || !events.isEmpty()) {
       destroy(List.copyOf(streams), List.copyOf(events));
     }
+    List.copyOf(graphs).forEach(this::destroyGraph);
     modules.forEach(module -> driver.attempt("cuModuleUnload", module.handle()));
+  }
+
+  /** A kernel's arguments as the driver takes them: a pointer to each. */
+  static MemorySegment pointers(List<byte[]> arguments, Arena arena) {
+    MemorySegment pointers = arena.allocate(ADDRESS, arguments.size());
+    for (int i = 0; i < arguments.size(); i++) {
+      pointers.setAtIndex(ADDRESS, i, arena.allocateFrom(JAVA_BYTE, arguments.get(i)));
+    }
+    return arguments.isEmpty() ? MemorySegment.NULL : pointers;
+  }
+
+  private void launch(long stream, Loaded kernel, Geometry geometry, List<byte[]> arguments) {
+    try (var arena = Arena.ofConfined()) {
+      int status =
+          driver.attempt(
+              "cuLaunchKernel",
+              kernel.handle(),
+              geometry.blocksX(),
+              geometry.blocksY(),
+              geometry.blocksZ(),
+              geometry.threadsX(),
+              geometry.threadsY(),
+              geometry.threadsZ(),
+              geometry.sharedBytes(),
+              stream,
+              pointers(arguments, arena),
+              MemorySegment.NULL);
+      if (status != 0) {
+        driver.require("launching " + kernel.name(), status);
+      }
+    }
   }
 }

@@ -33,8 +33,8 @@ import org.jspecify.annotations.Nullable;
 public final class Dispatcher {
   private static final Duration AGEING = Duration.ofSeconds(10);
 
-  /** Nothing tells of memory that others give back, so it is looked for while jobs wait. */
-  private static final Duration LOOK_AGAIN = Duration.ofMillis(100);
+  /** How long a replayed job keeps its memory and its graph for another run. */
+  private static final Duration KEPT_FOR = Duration.ofSeconds(1);
 
   private final Map<String, Site> sites = new LinkedHashMap<>();
   private final @Nullable Address daemon;
@@ -60,7 +60,8 @@ public final class Dispatcher {
     decider.start();
   }
 
-  public CompletableFuture<@Nullable Void> submit(Script script, Plan plan, int priority) {
+  public CompletableFuture<@Nullable Void> submit(
+      Script script, Plan plan, int priority, boolean replayed) {
     requireOpen();
     if (!Stream.concat(script.inputs().values().stream(), script.outputs().values().stream())
         .allMatch(host -> sites.values().stream().anyMatch(s -> s.streams.isPinned(host)))) {
@@ -70,7 +71,8 @@ public final class Dispatcher {
     var kernels = new LinkedHashMap<Site, List<Loaded>>();
     sites.values().forEach(site -> kernels.put(site, site.load(script)));
     Resources resources = script.demand(plan, kernels.sequencedValues().getFirst());
-    var run = new Run(script, plan, kernels, new Demand(resources, false, priority, Set.of()));
+    var run =
+        new Run(script, plan, replayed, kernels, new Demand(resources, false, priority, Set.of()));
     Ticket<Run> ticket = enqueue(run);
     var _ = run.result.whenComplete((_, _) -> withdraw(ticket));
     LockSupport.unpark(decider);
@@ -94,6 +96,7 @@ public final class Dispatcher {
       LockSupport.parkNanos(gone ? 0 : 100_000);
     }
     List.copyOf(onCards).forEach(run -> run.offCard.join());
+    expire(Duration.ZERO);
   }
 
   private synchronized void requireOpen() {
@@ -132,16 +135,30 @@ public final class Dispatcher {
           return;
         }
       }
+      boolean keeping = expire(KEPT_FOR);
       if (!waiting) {
-        LockSupport.park(this);
+        LockSupport.parkNanos(this, keeping ? Site.LOOK_AGAIN.toNanos() : Long.MAX_VALUE);
         continue;
       }
       decide(false);
       if (hasWaiting()) {
         decide(true);
-        LockSupport.parkNanos(this, LOOK_AGAIN.toNanos());
+        LockSupport.parkNanos(this, Site.LOOK_AGAIN.toNanos());
       }
     }
+  }
+
+  /** Says whether any replayed job still keeps its memory. */
+  private boolean expire(Duration age) {
+    boolean keeping = false;
+    for (Site site : sites.values()) {
+      try {
+        keeping |= site.expire(age);
+      } catch (RuntimeException _) {
+        // The runtime has failed or closed, and takes its memory with it.
+      }
+    }
+    return keeping;
   }
 
   private synchronized boolean hasWaiting() {

@@ -8,7 +8,9 @@ import dev.hotlane.booking.ProcessId;
 import dev.hotlane.booking.Request;
 import dev.hotlane.kernel.Loaded;
 import dev.hotlane.plan.Plan;
+import dev.hotlane.stream.Command;
 import dev.hotlane.stream.Flight;
+import dev.hotlane.stream.Replay;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -32,11 +34,13 @@ final class Run {
 
   private final Script script;
   private final Plan plan;
+  private final boolean replayed;
   private final Map<Site, List<Loaded>> kernels;
 
-  Run(Script script, Plan plan, Map<Site, List<Loaded>> kernels, Demand demand) {
+  Run(Script script, Plan plan, boolean replayed, Map<Site, List<Loaded>> kernels, Demand demand) {
     this.script = script;
     this.plan = plan;
+    this.replayed = replayed;
     this.kernels = kernels;
     this.demand = demand;
   }
@@ -48,8 +52,13 @@ final class Run {
       if (booking != null) {
         await(booking);
       }
-      if (!result.isDone() && !plan.actions().isEmpty()) {
-        execute(site, patience);
+      if (result.isDone() || plan.actions().isEmpty()) {
+        return;
+      }
+      if (replayed) {
+        replay(site, patience);
+      } else {
+        issue(site, patience);
       }
     }
   }
@@ -77,17 +86,72 @@ final class Run {
     }
   }
 
-  /** If the card never finishes, the memory stays taken: a kernel may still be writing it. */
-  private void execute(Site site, Duration patience) {
-    List<Loaded> loaded = Objects.requireNonNull(kernels.get(site));
-    long base = site.take(plan.peakBytes());
+  private void issue(Site site, Duration patience) {
+    long base = site.take(plan.peakBytes(), result);
     try (var flight = new Flight(site.streams, patience, site.host::noteProgress)) {
       try {
-        script.issue(plan, loaded, base, site.streams, flight, () -> !result.isDone());
+        for (Plan.Action action : plan.actions()) {
+          if (result.isDone()) {
+            break;
+          }
+          Command command = command(site, action, base);
+          flight.issue(
+              action.label(script.graph()),
+              flight.stream(action.stream()),
+              action.waits(),
+              stream -> site.streams.issue(stream, command));
+        }
       } finally {
-        flight.awaitAll();
+        finish(site, flight::awaitAll);
         site.giveBack(base, plan.peakBytes());
       }
     }
+  }
+
+  private void replay(Site site, Duration patience) {
+    Site.Prepared prepared =
+        Objects.requireNonNullElseGet(site.reuse(plan), () -> prepare(site, patience));
+    try {
+      prepared.replay().launch();
+    } catch (RuntimeException e) {
+      site.discard(prepared);
+      throw e;
+    }
+    try {
+      finish(site, prepared.replay()::await);
+    } catch (RuntimeException e) {
+      prepared.replay().close();
+      throw e;
+    }
+    site.keep(prepared);
+  }
+
+  private Site.Prepared prepare(Site site, Duration patience) {
+    long base = site.take(plan.peakBytes(), result);
+    try {
+      List<Replay.Placed> steps =
+          plan.actions().stream()
+              .map(a -> new Replay.Placed(command(site, a, base), a.stream(), a.waits()))
+              .toList();
+      return new Site.Prepared(
+          plan, base, new Replay(site.streams, steps, patience, site.host::noteProgress));
+    } catch (RuntimeException e) {
+      site.giveBack(base, plan.peakBytes());
+      throw e;
+    }
+  }
+
+  /** If the card is not seen to finish, the memory stays taken: a kernel may still write it. */
+  private void finish(Site site, Runnable wait) {
+    try {
+      wait.run();
+    } catch (RuntimeException e) {
+      site.lose(plan.peakBytes());
+      throw e;
+    }
+  }
+
+  private Command command(Site site, Plan.Action action, long base) {
+    return script.command(plan, action, Objects.requireNonNull(kernels.get(site)), base);
   }
 }

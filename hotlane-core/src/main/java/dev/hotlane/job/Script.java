@@ -8,14 +8,13 @@ import dev.hotlane.kernel.Source;
 import dev.hotlane.memory.MemorySource;
 import dev.hotlane.plan.Graph;
 import dev.hotlane.plan.Plan;
-import dev.hotlane.stream.Flight;
-import dev.hotlane.stream.Streams;
+import dev.hotlane.stream.Command;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.BooleanSupplier;
+import java.util.function.IntToLongFunction;
 import java.util.function.ToLongFunction;
 
 /**
@@ -44,38 +43,19 @@ public record Script(
         most(plan, i -> (long) geometry(i).sharedBytes() + kernels.get(i).staticShared()));
   }
 
-  /** Issues the steps, for memory that starts at {@code base}, until they end or are unwanted. */
-  void issue(
-      Plan plan,
-      List<Loaded> kernels,
-      long base,
-      Streams card,
-      Flight flight,
-      BooleanSupplier wanted) {
-    for (Plan.Action action : plan.actions()) {
-      if (!wanted.getAsBoolean()) {
-        return;
+  /** What a step does, in memory that starts at {@code base}. */
+  Command command(Plan plan, Plan.Action action, List<Loaded> kernels, long base) {
+    int subject = action.subject();
+    IntToLongFunction address = buffer -> base + plan.offsets().get(buffer);
+    return switch (action.kind()) {
+      case UPLOAD -> new Command.Upload(host(inputs, subject), address.applyAsLong(subject));
+      case DOWNLOAD -> new Command.Download(address.applyAsLong(subject), host(outputs, subject));
+      case LAUNCH -> {
+        Call call = calls.get(subject);
+        List<byte[]> bytes = call.arguments.bind(i -> address.applyAsLong(call.buffers.get(i)));
+        yield new Command.Launch(kernels.get(subject), call.geometry, bytes);
       }
-      int subject = action.subject();
-      flight.issue(
-          action.label(graph),
-          flight.stream(action.stream()),
-          action.waits(),
-          stream -> {
-            switch (action.kind()) {
-              case UPLOAD ->
-                  card.upload(stream, host(inputs, subject), base + plan.offsets().get(subject));
-              case DOWNLOAD ->
-                  card.download(stream, base + plan.offsets().get(subject), host(outputs, subject));
-              case LAUNCH -> {
-                Call call = calls.get(subject);
-                List<byte[]> bytes =
-                    call.arguments.bind(i -> base + plan.offsets().get(call.buffers.get(i)));
-                card.launch(stream, kernels.get(subject), call.geometry, bytes);
-              }
-            }
-          });
-    }
+    };
   }
 
   private long most(Plan plan, ToLongFunction<Integer> perBlock) {

@@ -6,14 +6,32 @@ import dev.hotlane.admit.Resources;
 import dev.hotlane.kernel.Loaded;
 import dev.hotlane.live.KernelTable;
 import dev.hotlane.memory.MemorySource;
+import dev.hotlane.plan.Plan;
 import dev.hotlane.stream.KernelHost;
+import dev.hotlane.stream.Replay;
 import dev.hotlane.stream.Streams;
 import dev.hotlane.window.Engine;
+import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.Future;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /** A runtime, as one queue of jobs sees it. Any thread may call. */
 public final class Site {
+  /** Nothing tells of memory that others give back, so it is looked for while jobs wait. */
+  static final Duration LOOK_AGAIN = Duration.ofMillis(100);
+
+  private static final int MOST_KEPT = 16;
+
+  /** A replayed job's graph, and the piece that its addresses are in. */
+  record Prepared(Plan plan, long base, Replay replay) {}
+
+  private record Kept(Prepared prepared, long since) {}
+
   final Card card;
   final KernelHost host;
   final Streams streams;
@@ -21,8 +39,13 @@ public final class Site {
   private final Engine engine;
   private final KernelTable kernels;
 
-  /** What this queue's jobs have taken from the pool. */
+  /** Between their runs, oldest first. They give way to any job that needs the room. */
+  private final ArrayDeque<Kept> kept = new ArrayDeque<>();
+
+  /** What this queue has taken from the pool, kept and lost pieces included. */
   private long held;
+
+  private long lost;
 
   public Site(String id, Engine engine, KernelTable kernels) {
     this.engine = engine;
@@ -62,19 +85,61 @@ public final class Site {
           return pool.reservedBytes();
         });
     long capacity = card.capacity().memory();
-    return capacity - held - Math.min(capacity - reserved, streams.freeBytes());
+    long room = capacity - reserved;
+    return capacity - held - (room > 0 ? Math.min(room, streams.freeBytes()) : room);
   }
 
-  /** The address of a piece; {@code bytes} is what counts as live. */
-  synchronized long take(long bytes) {
-    long address = engine.inspect((_, pool) -> pool.takeApart(bytes));
-    if (address == 0) {
-      throw new OutOfDeviceMemoryException(
-          "out of memory: the %d bytes that the job was admitted with have been taken since"
-              .formatted(bytes));
+  /**
+   * The address of a piece; {@code bytes} is what counts as live. If others have taken the room
+   * since the job was admitted, this waits for it, until {@code job} is done.
+   */
+  long take(long bytes, Future<?> job) {
+    long address;
+    while ((address = tryTake(bytes)) == 0) {
+      if (job.isDone()) {
+        throw new CancellationException();
+      }
+      LockSupport.parkNanos(LOOK_AGAIN.toNanos());
     }
-    held += MemorySource.whole(bytes);
     return address;
+  }
+
+  /** Notes a piece that will never be given back. */
+  synchronized void lose(long bytes) {
+    lost += MemorySource.whole(bytes);
+  }
+
+  synchronized void keep(Prepared prepared) {
+    kept.addLast(new Kept(prepared, System.nanoTime()));
+    if (kept.size() > MOST_KEPT) {
+      discard(kept.removeFirst().prepared);
+    }
+  }
+
+  /** What an earlier run of this very plan left, which is then the caller's. */
+  @SuppressWarnings("ReferenceEquality") // Equal plans may belong to different scripts.
+  synchronized @Nullable Prepared reuse(Plan plan) {
+    for (var each = kept.descendingIterator(); each.hasNext(); ) {
+      Prepared prepared = each.next().prepared;
+      if (prepared.plan == plan) {
+        each.remove();
+        return prepared;
+      }
+    }
+    return null;
+  }
+
+  /** Gives up what has been kept for so long, and says whether anything is left. */
+  synchronized boolean expire(Duration age) {
+    while (!kept.isEmpty() && System.nanoTime() - kept.getFirst().since >= age.toNanos()) {
+      discard(kept.removeFirst().prepared);
+    }
+    return !kept.isEmpty();
+  }
+
+  void discard(Prepared prepared) {
+    prepared.replay.close();
+    giveBack(prepared.base, prepared.plan.peakBytes());
   }
 
   synchronized void giveBack(long address, long bytes) {
@@ -84,6 +149,26 @@ public final class Site {
         pool.giveBack(address, bytes);
         return bytes;
       });
+    }
+  }
+
+  private synchronized long tryTake(long bytes) {
+    long piece = MemorySource.whole(bytes);
+    if (piece > card.capacity().memory() - lost) {
+      throw new OutOfDeviceMemoryException(
+          "out of memory: the job needs %d bytes, and jobs that never ended keep %d of %d"
+              .formatted(piece, lost, card.capacity().memory()));
+    }
+    while (true) {
+      long address = engine.inspect((_, pool) -> pool.takeApart(bytes));
+      if (address != 0) {
+        held += piece;
+        return address;
+      }
+      if (kept.isEmpty()) {
+        return 0;
+      }
+      discard(kept.removeFirst().prepared);
     }
   }
 }

@@ -55,10 +55,11 @@ public final class Burst {
       scheduler.write(history(write), write.address(), write.bytes());
       bytes += write.bytes();
     }
+    var command = new Command.Launch(launch.kernel(), launch.geometry(), launch.arguments());
     issue(
         "the kernel " + launch.kernel().name(),
         scheduler.place(1, launch.geometry().cost(bytes)),
-        stream -> card.launch(stream, launch.kernel(), launch.geometry(), launch.arguments()));
+        stream -> card.issue(stream, command));
   }
 
   /** Makes what the main stream gets next follow every launch. */

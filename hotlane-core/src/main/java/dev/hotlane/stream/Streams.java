@@ -1,7 +1,6 @@
 package dev.hotlane.stream;
 
 import dev.hotlane.admit.Resources;
-import dev.hotlane.kernel.Geometry;
 import dev.hotlane.kernel.Image;
 import dev.hotlane.kernel.Loaded;
 import dev.hotlane.kernel.Source;
@@ -14,6 +13,9 @@ import org.jspecify.annotations.Nullable;
  * thread may call. A failure is a {@code HotlaneException}.
  */
 public interface Streams {
+  /** A step of a graph, and the indices of the earlier ones that it follows, none twice. */
+  record Node(Command command, List<Integer> after) {}
+
   /** Compiles CUDA C++ for this card. A mistake in it is an {@code IllegalArgumentException}. */
   Image compile(Source source);
 
@@ -30,11 +32,15 @@ public interface Streams {
   /** Never fails. What is queued still runs. */
   void destroy(List<Long> streams, List<Long> events);
 
-  void launch(long stream, Loaded kernel, Geometry geometry, List<byte[]> arguments);
+  void issue(long stream, Command command);
 
-  void upload(long stream, MemorySegment pinned, long to);
+  /** The memory that the nodes name must stay where it is until the graph is destroyed. */
+  long createGraph(List<Node> nodes);
 
-  void download(long stream, long from, MemorySegment pinned);
+  void launchGraph(long stream, long graph);
+
+  /** Never fails. What is queued still runs. */
+  void destroyGraph(long graph);
 
   /** Makes an event stand for what a stream holds now. */
   void record(long event, long stream);

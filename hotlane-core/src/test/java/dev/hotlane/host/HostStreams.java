@@ -4,18 +4,20 @@ import static dev.hotlane.host.HostCard.MEMORY;
 
 import dev.hotlane.HotlaneException;
 import dev.hotlane.admit.Resources;
-import dev.hotlane.kernel.Geometry;
 import dev.hotlane.kernel.Image;
 import dev.hotlane.kernel.Loaded;
 import dev.hotlane.kernel.Source;
+import dev.hotlane.stream.Command;
 import dev.hotlane.stream.Streams;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.locks.LockSupport;
 
@@ -46,6 +48,7 @@ public final class HostStreams implements Streams {
   private final MemorySegment.Scope pinned;
   private final Map<Long, ArrayDeque<Op>> queues = new HashMap<>(Map.of(0L, new ArrayDeque<>()));
   private final Map<Long, Op> events = new HashMap<>();
+  private final Map<Long, List<Node>> graphs = new HashMap<>();
   private final List<Entry> log = new ArrayList<>();
   private final Random coin = new Random(1);
   private long issued;
@@ -67,9 +70,9 @@ public final class HostStreams implements Streams {
     held = hold;
   }
 
-  /** The streams and events that have not been destroyed. */
+  /** The streams, events and graphs that have not been destroyed. */
   public synchronized int handles() {
-    return queues.size() - 1 + events.size();
+    return queues.size() - 1 + events.size() + graphs.size();
   }
 
   @Override
@@ -107,21 +110,36 @@ public final class HostStreams implements Streams {
   }
 
   @Override
-  public void launch(long stream, Loaded kernel, Geometry geometry, List<byte[]> arguments) {
-    if (kernel.name().equals(refusedKernel)) {
-      throw new HotlaneException("launching " + kernel.name() + " failed");
-    }
-    queue(stream, kernel.name(), () -> HostKernel.run(kernel.handle(), geometry, arguments));
+  public void issue(long stream, Command command) {
+    queue(stream, label(command), () -> run(command));
   }
 
   @Override
-  public void upload(long stream, MemorySegment from, long to) {
-    queue(stream, "upload", () -> MEMORY.asSlice(to, from.byteSize()).copyFrom(from));
+  public synchronized long createGraph(List<Node> nodes) {
+    nodes.forEach(node -> label(node.command()));
+    log.add(new Entry(0, "new graph"));
+    graphs.put(++issued, nodes);
+    return issued;
+  }
+
+  /** The last node goes first, after only those that it follows. */
+  @Override
+  public synchronized void launchGraph(long stream, long graph) {
+    List<Node> nodes = graphs.get(graph);
+    queue(
+        stream,
+        "graph",
+        () -> {
+          var done = new BitSet();
+          for (int i = nodes.size() - 1; i >= 0; i--) {
+            run(nodes, i, done);
+          }
+        });
   }
 
   @Override
-  public void download(long stream, long from, MemorySegment to) {
-    queue(stream, "download", () -> to.copyFrom(MEMORY.asSlice(from, to.byteSize())));
+  public synchronized void destroyGraph(long graph) {
+    Objects.requireNonNull(graphs.remove(graph));
   }
 
   @Override
@@ -173,6 +191,33 @@ public final class HostStreams implements Streams {
         LockSupport.parkNanos(200_000);
       }
     };
+  }
+
+  private String label(Command command) {
+    if (!(command instanceof Command.Launch launch)) {
+      return command instanceof Command.Upload ? "upload" : "download";
+    }
+    if (launch.kernel().name().equals(refusedKernel)) {
+      throw new HotlaneException("launching " + refusedKernel + " failed");
+    }
+    return launch.kernel().name();
+  }
+
+  private static void run(List<Node> nodes, int index, BitSet done) {
+    if (!done.get(index)) {
+      done.set(index);
+      nodes.get(index).after().forEach(earlier -> run(nodes, earlier, done));
+      run(nodes.get(index).command());
+    }
+  }
+
+  private static void run(Command command) {
+    switch (command) {
+      case Command.Upload(var from, long to) -> MEMORY.asSlice(to, from.byteSize()).copyFrom(from);
+      case Command.Download(long from, var to) -> to.copyFrom(MEMORY.asSlice(from, to.byteSize()));
+      case Command.Launch(var kernel, var geometry, var arguments) ->
+          HostKernel.run(kernel.handle(), geometry, arguments);
+    }
   }
 
   private Op add(long stream, Op awaited, Runnable work) {

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <functional>
@@ -31,13 +32,21 @@ using Work = std::function<void()>;
 using Shape = std::array<unsigned, 6>;
 constexpr int CARDS = 4, FIRST_DEVICE = 40, NOT_READY = 600, SHARED_BYTES = 227 << 10;
 constexpr size_t TOTAL = size_t(1) << 30, GRANULE = 2 << 20;
-enum Kind { STREAM, EVENT, MODULE, FUNCTION, PHYSICAL, RANGE, PINNED };
+enum Kind { STREAM, EVENT, MODULE, FUNCTION, PHYSICAL, RANGE, PINNED, GRAPH, EXECUTABLE };
+
+Handle issued = 1000;
 
 struct Op {
   Handle number;
   std::shared_ptr<Op> awaited;
   Work work;
   bool done;
+};
+struct Node {
+  Handle handle;
+  std::vector<size_t> after;
+  Handle needed, serial;  // The function or the mapping that must outlast it.
+  Work work;
 };
 struct Object {
   Kind kind;
@@ -48,11 +57,12 @@ struct Object {
   std::shared_ptr<Op> last;             // Of a stream or an event.
   std::string name;                     // A module's library, or a function's name.
   Handle module = 0;
+  std::vector<Node> nodes;              // Of a graph.
+  Handle serial = ++issued;             // Tells a range from a later one at its address.
 };
 
 std::recursive_mutex& mutex = *new std::recursive_mutex;
 std::map<Handle, Object>& objects = *new std::map<Handle, Object>;
-Handle issued = 1000;
 int retained[CARDS];
 bool busy[CARDS];
 thread_local std::vector<int> current;
@@ -155,6 +165,7 @@ API(cuDevicePrimaryCtxRetain, (Handle* out, int device), retained[index_of(devic
 API(cuDevicePrimaryCtxRelease_v2, (int device), int at = index_of(device); REQUIRE(retained[at]-- > 0);
     for (auto& [_, left] : objects) REQUIRE(retained[at] || left.card != at))
 API(cuCtxPushCurrent_v2, (Handle context), current.push_back(index_of(context / 2)); card())
+API(cuCtxGetCurrent, (Handle* out), *out = 2 * (FIRST_DEVICE + card()))
 API(cuCtxPopCurrent_v2, (Handle* out), *out = 2 * (FIRST_DEVICE + card()); current.pop_back())
 
 API(cuModuleLoadData, (Handle* out, const char* image), REQUIRE(!strncmp(image, "so:", 3));
@@ -178,8 +189,15 @@ API(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int* out, Handle function, int
 #define K(kernel) if (name == #kernel) work = with_arguments(::kernel, {bx, by, bz, tx, ty, tz}, given);
 #define LAUNCH Handle function, unsigned bx, unsigned by, unsigned bz, unsigned tx, unsigned ty, \
                unsigned tz, unsigned shared, Handle stream, void** given
-API(cuLaunchKernel, (LAUNCH, void** extra), std::string name = get(FUNCTION, function).name;
-    Work work; KERNELS; REQUIRE(work && !extra && tx * ty * tz <= 512); launch(function, shared, stream, work))
+Work kernel_work(LAUNCH, void** extra) {
+  std::string name = get(FUNCTION, function).name;
+  Work work;
+  KERNELS;
+  REQUIRE(work && !extra && tx * ty * tz <= 512 && shared <= get(FUNCTION, function).bytes);
+  return work;
+}
+API(cuLaunchKernel, (LAUNCH, void** extra),
+    launch(function, shared, stream, kernel_work(function, bx, by, bz, tx, ty, tz, shared, stream, given, extra)))
 API(cuLaunchCooperativeKernel, (LAUNCH), REQUIRE(bx <= 3 && by * bz * ty * tz == 1);
     void* library = dlopen(get(MODULE, get(FUNCTION, function).module).name.c_str(), RTLD_NOW);
     auto stay = (void (*)(int, int, const void*))dlsym(library, "launch");
@@ -227,4 +245,61 @@ API(cuMemcpyHtoDAsync_v2, (Handle to, void* from, size_t bytes, Handle stream), 
     push(stream, [=] { memcpy((void*)to, from, bytes); }))
 API(cuMemcpyDtoHAsync_v2, (void* to, Handle from, size_t bytes, Handle stream), on_card(from, bytes);
     push(stream, [=] { memcpy(to, (void*)from, bytes); }))
+
+// A graph runs its last node first, after only those that it follows.
+struct KernelNode {
+  Handle function;
+  unsigned grid[3], block[3], shared;
+  void **given, **extra;
+  Handle kernel, context;
+};
+struct Side {
+  size_t x, y, z, level;
+  int type;
+  Handle host, device, array, reserved;
+  size_t pitch, height;
+};
+struct CopyNode {
+  Side from, to;
+  size_t width, height, depth;
+};
+Handle serial_at(Handle address) { return (--objects.upper_bound(address))->second.serial; }
+void add_node(Handle* out, Handle graph, Handle* after, size_t count, Handle needed, Work work) {
+  std::vector<Node>& nodes = get(GRAPH, graph).nodes;
+  Node node{*out = ++issued, {}, needed, serial_at(needed), work};
+  for (size_t i = 0; i < nodes.size(); i++)
+    if (std::count(after, after + count, nodes[i].handle)) node.after.push_back(i);
+  REQUIRE(node.after.size() == count);
+  nodes.push_back(node);
+}
+void run_node(std::vector<Node>& nodes, size_t index) {
+  if (Work work = std::exchange(nodes[index].work, nullptr)) {
+    for (size_t earlier : nodes[index].after) run_node(nodes, earlier);
+    work();
+  }
+}
+Handle address_of(const Side& side, size_t bytes) {
+  REQUIRE(!(side.x | side.y | side.z | side.level | side.array | side.reserved | side.pitch | side.height));
+  REQUIRE(side.type == 1 ? !side.device : side.type == 2 && !side.host);
+  if (side.type == 2) return on_card(side.device, bytes), side.device;
+  auto& [start, it] = *--objects.upper_bound(side.host);
+  REQUIRE(it.kind == PINNED && side.host + bytes <= start + it.bytes);
+  return side.host;
+}
+API(cuGraphCreate, (Handle* out, unsigned flags), REQUIRE(!flags); make(GRAPH, out))
+API(cuGraphDestroy, (Handle graph), drop(GRAPH, graph))
+API(cuGraphAddKernelNode_v2, (Handle* out, Handle graph, Handle* after, size_t count, KernelNode* k),
+    REQUIRE(!k->kernel && !k->context);
+    add_node(out, graph, after, count, k->function, kernel_work(k->function, k->grid[0], k->grid[1],
+        k->grid[2], k->block[0], k->block[1], k->block[2], k->shared, 0, k->given, k->extra)))
+API(cuGraphAddMemcpyNode, (Handle* out, Handle graph, Handle* after, size_t count, CopyNode* c, Handle context),
+    size_t bytes = c->width; Handle from = address_of(c->from, bytes), to = address_of(c->to, bytes);
+    REQUIRE(index_of(context / 2) == card() && bytes && bytes < 1u << 31 && c->height == 1 && c->depth == 1);
+    add_node(out, graph, after, count, c->from.device | c->to.device, [=] { memcpy((void*)to, (void*)from, bytes); }))
+API(cuGraphInstantiateWithFlags, (Handle* out, Handle graph, uint64_t flags), REQUIRE(!flags);
+    make(EXECUTABLE, out).nodes = get(GRAPH, graph).nodes)
+API(cuGraphLaunch, (Handle graph, Handle stream), std::vector<Node> nodes = get(EXECUTABLE, graph).nodes;
+    for (Node& node : nodes) REQUIRE(serial_at(node.needed) == node.serial);
+    push(stream, [=]() mutable { for (size_t i = nodes.size(); i--;) run_node(nodes, i); }))
+API(cuGraphExecDestroy, (Handle graph), drop(EXECUTABLE, graph))
 }  // namespace fake

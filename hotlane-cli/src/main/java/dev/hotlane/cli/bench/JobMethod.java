@@ -1,6 +1,7 @@
 package dev.hotlane.cli.bench;
 
 import dev.hotlane.cli.bench.programs.Instance;
+import dev.hotlane.cli.bench.programs.Stock;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -18,21 +19,41 @@ interface JobMethod extends Method {
    */
   JobMethod with(double scale, List<Long> simulated);
 
-  Map<Contender, Result> measure(Plan plan, List<Contender> systems);
+  Map<Contender, Result> measure(Plan plan, List<Contender> systems, Stock stock);
+
+  /** With data of its own. */
+  default Map<Contender, Result> measure(Plan plan, List<Contender> systems) {
+    try (var stock = new Stock(plan.options())) {
+      return measure(plan, systems, stock);
+    }
+  }
 
   @Override
   default Result measure(Rig rig) throws IOException {
     return measure(rig.plan(), List.of(Contender.HOTLANE)).values().iterator().next();
   }
 
-  /** Runs and checks a step, times it, and checks the last run too. */
+  /** Runs and checks a step, and says how many nanoseconds the run took. */
+  static long check(List<Instance> instances, Runnable step) {
+    instances.forEach(Instance::clear);
+    long start = System.nanoTime();
+    step.run();
+    long time = System.nanoTime() - start;
+    instances.forEach(Instance::check);
+    return time;
+  }
+
+  /** Runs and checks a step, and then times it. */
   static Result.Timed time(Plan plan, List<Instance> instances, String note, Runnable step) {
     long began = System.nanoTime();
+    check(instances, step);
+    return timeWarm(plan, instances, note, step, Duration.ofNanos(System.nanoTime() - began));
+  }
+
+  /** Times a step that has nothing left to warm, and checks its last run. */
+  static Result.Timed timeWarm(
+      Plan plan, List<Instance> instances, String note, Runnable step, Duration warmUp) {
     instances.forEach(Instance::clear);
-    step.run();
-    instances.forEach(Instance::check);
-    instances.forEach(Instance::clear);
-    Duration warmUp = Duration.ofNanos(System.nanoTime() - began);
     LongStream.Builder times = LongStream.builder();
     long busy = 0;
     while (busy < plan.length().toNanos()) {

@@ -7,10 +7,12 @@ import dev.hotlane.admit.Bytes;
 import dev.hotlane.cli.bench.programs.Instance;
 import dev.hotlane.cli.bench.programs.Program;
 import dev.hotlane.cli.bench.programs.RoundRobin;
+import dev.hotlane.cli.bench.programs.Stock;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 
 /** One program as one job: its time, from submitting until its outputs are back, and its peak. */
@@ -37,29 +39,37 @@ record Streams(Program program, boolean narrow, double scale) implements JobMeth
 
   /** A runtime's peak only rises, so the plans run from the leanest up. */
   @Override
-  public Map<Contender, Result> measure(Plan plan, List<Contender> systems) {
+  public Map<Contender, Result> measure(Plan plan, List<Contender> systems, Stock stock) {
     var results = new EnumMap<Contender, Result>(Contender.class);
     if (!plan.device().isCuda()) {
       systems.forEach(system -> results.put(system, new Result.Skipped("it needs a CUDA card")));
       return results;
     }
-    try (Hotlane gpu = Hotlane.open(plan.options().withKernelsAllowed(true));
-        JobQueue queue = JobQueue.open(gpu)) {
-      Instance instance = Instance.of(gpu, program.sketch(scale, narrow));
-      var leanestFirst = new ArrayList<>(systems);
-      if (leanestFirst.remove(Contender.ROUND_ROBIN)) {
-        try (var baseline = new RoundRobin(plan.device().index(), instance)) {
-          Result.Timed timed =
-              JobMethod.time(plan, List.of(instance), "no CUDA graph", baseline::run);
-          results.put(Contender.ROUND_ROBIN, timed.withPeak(baseline.peakBytes()));
-        }
+    Instance instance = stock.get(program, scale, 0).as(program.sketch(scale, narrow));
+    var leanestFirst = new ArrayList<>(systems);
+    if (leanestFirst.remove(Contender.ROUND_ROBIN)) {
+      try (var baseline = new RoundRobin(plan.device().index(), instance)) {
+        Result.Timed timed = JobMethod.time(plan, List.of(instance), "a bare graph", baseline::run);
+        results.put(Contender.ROUND_ROBIN, timed.withPeak(baseline.peakBytes()));
       }
-      leanestFirst.sort(Comparator.comparingLong(s -> planned(instance.job(), s).peakBytes()));
+    }
+    leanestFirst.sort(Comparator.comparingLong(s -> planned(instance.job(), s).peakBytes()));
+    try (Hotlane gpu = Hotlane.open(plan.options().withKernelsAllowed(true))) {
       for (Contender system : leanestFirst) {
         Job job = planned(instance.job(), system);
+        Job replayed = job.withReplay(true);
         String note = "planned for " + Bytes.format(job.peakBytes());
-        Result.Timed timed =
-            JobMethod.time(plan, List.of(instance), note, () -> queue.submit(job).join());
+        Result.Timed timed;
+        try (JobQueue queue = stock.queue(gpu)) {
+          timed =
+              JobMethod.time(plan, List.of(instance), note, () -> queue.submit(replayed).join());
+        }
+        if (system == Contender.HOTLANE) {
+          try (JobQueue queue = stock.queue(gpu)) {
+            long once = JobMethod.check(List.of(instance), () -> queue.submit(job).join());
+            timed = timed.noting(String.format(Locale.ROOT, "%.1f ms without replay", once / 1e6));
+          }
+        }
         long peak = gpu.stats().peakBytes();
         results.put(
             system,

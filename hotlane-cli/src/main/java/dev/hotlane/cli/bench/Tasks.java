@@ -6,6 +6,7 @@ import dev.hotlane.JobQueue;
 import dev.hotlane.Options;
 import dev.hotlane.cli.bench.programs.Instance;
 import dev.hotlane.cli.bench.programs.Program;
+import dev.hotlane.cli.bench.programs.Stock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -51,7 +52,7 @@ record Tasks(int large, double scale, List<Long> simulated) implements JobMethod
   }
 
   @Override
-  public Map<Contender, Result> measure(Plan plan, List<Contender> systems) {
+  public Map<Contender, Result> measure(Plan plan, List<Contender> systems, Stock stock) {
     var results = new EnumMap<Contender, Result>(Contender.class);
     if (!simulated.isEmpty()) {
       List<Program> jobs = arrivals(Math.ceilDiv(simulated.size(), CARDS_PER_BATCH));
@@ -61,7 +62,7 @@ record Tasks(int large, double scale, List<Long> simulated) implements JobMethod
         results.put(system, new Result.Timed(micros, micros, 0, Duration.ZERO, note));
       }
     } else if (plan.device().isCuda()) {
-      measureOnCard(plan, systems, results);
+      measureOnCard(plan, systems, stock, results);
     } else {
       var skipped = new Result.Skipped("it needs a CUDA card, or --simulate");
       systems.forEach(system -> results.put(system, skipped));
@@ -69,19 +70,17 @@ record Tasks(int large, double scale, List<Long> simulated) implements JobMethod
     return results;
   }
 
-  private void measureOnCard(Plan plan, List<Contender> systems, Map<Contender, Result> results) {
+  /** The systems share a runtime and its kernels, so the first warms it for all. */
+  private void measureOnCard(
+      Plan plan, List<Contender> systems, Stock stock, Map<Contender, Result> results) {
     long cap = Math.max(LEAST_CAP_BYTES, (long) (CAP_BYTES * scale));
     Options options = plan.options().withKernelsAllowed(true).withMemoryLimit(cap);
     try (Hotlane gpu = Hotlane.open(options);
-        JobQueue queue = JobQueue.open(gpu)) {
-      var latest = new EnumMap<Program, Instance>(Program.class);
+        JobQueue queue = stock.queue(gpu)) {
+      var copies = new EnumMap<Program, Integer>(Program.class);
       var instances = new ArrayList<Instance>();
       for (Program program : arrivals(1)) {
-        instances.add(
-            latest.compute(
-                program,
-                (_, old) ->
-                    old == null ? Instance.of(gpu, program.sketch(scale, true)) : old.twin()));
+        instances.add(stock.get(program, scale, copies.merge(program, 1, Integer::sum) - 1));
       }
       String queues = Objects.requireNonNullElse(System.getenv("CUDA_DEVICE_MAX_CONNECTIONS"), "8");
       for (Contender system : systems) {
@@ -90,7 +89,12 @@ record Tasks(int large, double scale, List<Long> simulated) implements JobMethod
             system == Contender.ONE_AT_A_TIME
                 ? () -> jobs.forEach(job -> queue.submit(job).join())
                 : () -> jobs.stream().map(queue::submit).toList().forEach(CompletableFuture::join);
-        results.put(system, JobMethod.time(plan, instances, queues + " hardware queues", step));
+        String note = queues + " hardware queues";
+        results.put(
+            system,
+            results.isEmpty()
+                ? JobMethod.time(plan, instances, note, step)
+                : JobMethod.timeWarm(plan, instances, note, step, Duration.ZERO));
       }
     }
   }

@@ -16,9 +16,9 @@ import dev.hotlane.kernel.Geometry;
 import dev.hotlane.op.Cells;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
+import java.util.concurrent.Executors;
+import java.util.concurrent.FutureTask;
 import java.util.stream.LongStream;
 
 /** A program on a runtime: its seeded inputs, a job, and that job's own outputs. */
@@ -30,18 +30,16 @@ public final class Instance {
 
   final Sketch sketch;
   final List<MemorySegment> inputs;
-  final List<Output> outputs = new ArrayList<>();
+  final List<Output> outputs;
 
   private final Hotlane gpu;
-  private final Map<Buffer, Judge> judges;
   private final Job job;
 
-  private Instance(
-      Hotlane gpu, Sketch sketch, List<MemorySegment> inputs, Map<Buffer, Judge> judges) {
+  private Instance(Hotlane gpu, Sketch sketch, List<MemorySegment> inputs, List<Output> outputs) {
     this.gpu = gpu;
     this.sketch = sketch;
     this.inputs = inputs;
-    this.judges = judges;
+    this.outputs = outputs;
     JobBuilder builder = Job.builder();
     var buffers = new ArrayList<JobBuffer>();
     for (Buffer b : sketch.buffers) {
@@ -57,25 +55,44 @@ public final class Instance {
       Grid grid = Grid.of(g.blocksX(), g.blocksY(), 1, g.threadsX(), g.threadsY(), 1);
       builder.launch(gpu.compile(source, call.kernel()), grid, arguments);
     }
-    judges.forEach((buffer, judge) -> {
-      outputs.add(new Output(buffer, gpu.pinned(buffer.bytes()), judge));
-      builder.output(buffers.get(buffer.index()), outputs.getLast().host);
-    });
+    outputs.forEach(output -> builder.output(buffers.get(output.buffer.index()), output.host));
     job = builder.build();
   }
 
-  public static Instance of(Hotlane gpu, Sketch sketch) {
-    List<MemorySegment> inputs =
-        sketch.buffers.stream().map(b -> b.input() ? seeded(gpu, b) : MemorySegment.NULL).toList();
-    Sketch.Inputs values = (input, index) -> read(inputs.get(input.index()), input.type(), index);
-    var judges = new LinkedHashMap<Buffer, Judge>();
-    sketch.outputs.forEach((buffer, judge) -> judges.put(buffer, judge.apply(values)));
-    return new Instance(gpu, sketch, inputs, judges);
+  /** The kernels compile while the data is made. */
+  static Instance of(Hotlane gpu, Sketch sketch) {
+    String source = sketch.program.source();
+    try (var compilers = Executors.newCachedThreadPool()) {
+      // A mistake in one shows again when the job is recorded.
+      sketch.calls.stream()
+          .map(Sketch.Call::kernel)
+          .distinct()
+          .forEach(name -> compilers.execute(new FutureTask<>(() -> gpu.compile(source, name))));
+      List<MemorySegment> inputs =
+          sketch.buffers.stream()
+              .map(b -> b.input() ? seeded(gpu, b) : MemorySegment.NULL)
+              .toList();
+      Sketch.Inputs values = (input, index) -> read(inputs.get(input.index()), input.type(), index);
+      var outputs = new ArrayList<Output>();
+      sketch.outputs.forEach((buffer, judge) ->
+          outputs.add(new Output(buffer, gpu.pinned(buffer.bytes()), judge.apply(values))));
+      return new Instance(gpu, sketch, inputs, outputs);
+    }
   }
 
   /** One that shares the inputs, and can run at the same time. */
-  public Instance twin() {
-    return new Instance(gpu, sketch, inputs, judges);
+  Instance twin() {
+    List<Output> own =
+        outputs.stream()
+            .map(output ->
+                new Output(output.buffer, gpu.pinned(output.buffer.bytes()), output.judge))
+            .toList();
+    return new Instance(gpu, sketch, inputs, own);
+  }
+
+  /** The same program with other grids, on the same inputs and outputs. */
+  public Instance as(Sketch other) {
+    return new Instance(gpu, other, inputs, outputs);
   }
 
   public Job job() {
@@ -84,7 +101,7 @@ public final class Instance {
 
   /** Fills the outputs with NaNs and negative classes, so that what a run leaves out shows. */
   public void clear() {
-    outputs.forEach(output -> output.host.fill((byte) 0xff));
+    outputs.parallelStream().forEach(output -> output.host.fill((byte) 0xff));
   }
 
   /** Throws unless every element was written, and those that are compared are right. */

@@ -13,50 +13,54 @@ import dev.hotlane.ring.Timing;
 import dev.hotlane.schedule.History;
 import dev.hotlane.schedule.Scheduler;
 import dev.hotlane.schedule.Step;
-import dev.hotlane.stream.Flight;
+import dev.hotlane.stream.Command;
+import dev.hotlane.stream.Replay;
 import dev.hotlane.stream.Streams;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.LongConsumer;
 import java.util.stream.Stream;
 
 /**
  * The baseline with Taskflow's rule: copies and launches are sorted into levels, and the i-th of a
- * level goes on stream i mod 4. All memory is taken first. It drives the card by itself, with no
- * runtime and no queue.
+ * level goes on stream i mod 4. All memory is taken once, and the streams become one CUDA graph. It
+ * drives the card by itself, with no runtime and no queue.
  */
 public final class RoundRobin implements AutoCloseable {
   private static final int STREAMS = 4;
 
-  private record Node(
-      String label, int level, List<Buffer> reads, List<Buffer> writes, LongConsumer work) {}
+  private record Node(int level, List<Buffer> reads, List<Buffer> writes, Command command) {}
 
   private final CudaCard card;
   private final Streams streams;
   private final Plan layout;
   private final List<Node> nodes = new ArrayList<>();
-  private final List<Integer> placed = new ArrayList<>();
-  private final List<List<Long>> waits = new ArrayList<>();
 
   /** No program writes a buffer that has been read, so a node follows only writers. */
   private final Map<Buffer, Integer> writtenAt = new HashMap<>();
 
-  private long base;
+  private final long base;
+  private final Replay graph;
 
   public RoundRobin(int cardIndex, Instance instance) {
     layout = Planner.serial(instance.sketch.graph());
     card = CudaCard.open(cardIndex);
     streams = card.streams();
     try {
+      base = card.reserve(MemorySource.whole(peakBytes()));
+      if (base == 0) {
+        throw new HotlaneException("the card has no room for " + peakBytes() + " bytes");
+      }
       record(instance);
+      graph =
+          new Replay(
+              streams, place(instance.sketch.buffers.size()), Timing.DEFAULT.patience(), () -> {});
     } catch (RuntimeException e) {
       card.close();
       throw e;
     }
-    place(instance.sketch.buffers.size());
   }
 
   public long peakBytes() {
@@ -65,19 +69,8 @@ public final class RoundRobin implements AutoCloseable {
 
   /** Runs the program once, and waits for it. */
   public void run() {
-    long piece = MemorySource.whole(peakBytes());
-    base = card.reserve(piece);
-    if (base == 0) {
-      throw new HotlaneException("the card has no room for " + piece + " bytes");
-    }
-    try (var flight = new Flight(streams, Timing.DEFAULT.patience(), () -> {})) {
-      for (int i = 0; i < nodes.size(); i++) {
-        Node node = nodes.get(i);
-        flight.issue(node.label, flight.stream(placed.get(i)), waits.get(i), node.work);
-      }
-      flight.awaitAll();
-    }
-    card.release(base, piece);
+    graph.launch();
+    graph.await();
   }
 
   @Override
@@ -89,11 +82,7 @@ public final class RoundRobin implements AutoCloseable {
     Sketch sketch = instance.sketch;
     for (Buffer b : sketch.buffers) {
       if (b.input()) {
-        add(
-            "upload",
-            List.of(),
-            List.of(b),
-            s -> streams.upload(s, instance.inputs.get(b.index()), at(b)));
+        add(List.of(), List.of(b), new Command.Upload(instance.inputs.get(b.index()), at(b)));
       }
     }
     var kernels = new HashMap<String, Loaded>();
@@ -108,34 +97,26 @@ public final class RoundRobin implements AutoCloseable {
               kernel,
               call.arguments(buffer -> buffer),
               each -> each instanceof Buffer b ? new Arguments.Memory<>(b, b.type(), 0) : null);
-      add(
-          call.kernel(),
-          call.reads(),
-          List.of(call.write()),
-          s ->
-              streams.launch(
-                  s, kernel, call.grid(), given.bind(i -> at(given.pointers().get(i).memory()))));
+      List<byte[]> arguments = given.bind(i -> at(given.pointers().get(i).memory()));
+      add(call.reads(), List.of(call.write()), new Command.Launch(kernel, call.grid(), arguments));
     }
     for (Instance.Output out : instance.outputs) {
-      add(
-          "download",
-          List.of(out.buffer()),
-          List.of(),
-          s -> streams.download(s, at(out.buffer()), out.host()));
+      add(List.of(out.buffer()), List.of(), new Command.Download(at(out.buffer()), out.host()));
     }
   }
 
-  private void add(String label, List<Buffer> reads, List<Buffer> writes, LongConsumer work) {
+  private void add(List<Buffer> reads, List<Buffer> writes, Command command) {
     int level =
         Stream.concat(reads.stream(), writes.stream())
             .mapToInt(buffer -> writtenAt.getOrDefault(buffer, -1) + 1)
             .max()
             .orElse(0);
     writes.forEach(buffer -> writtenAt.put(buffer, level));
-    nodes.add(new Node(label, level, reads, writes, work));
+    nodes.add(new Node(level, reads, writes, command));
   }
 
-  private void place(int buffers) {
+  private List<Replay.Placed> place(int buffers) {
+    var placed = new ArrayList<Replay.Placed>();
     nodes.sort(Comparator.comparingInt(Node::level));
     var scheduler = new Scheduler(STREAMS);
     List<History> histories = Stream.generate(History::new).limit(buffers).toList();
@@ -146,9 +127,11 @@ public final class RoundRobin implements AutoCloseable {
       scheduler.begin(i + 1L, 0);
       node.reads.forEach(buffer -> scheduler.read(histories.get(buffer.index()), 0, 1));
       node.writes.forEach(buffer -> scheduler.write(histories.get(buffer.index()), 0, 1));
-      placed.add(scheduler.placeOn(inLevel % STREAMS, 1).first());
-      waits.add(scheduler.waits().stream().map(Step::number).toList());
+      int stream = scheduler.placeOn(inLevel % STREAMS, 1).first();
+      List<Long> waits = scheduler.waits().stream().map(Step::number).toList();
+      placed.add(new Replay.Placed(node.command, stream, waits));
     }
+    return placed;
   }
 
   private long at(Buffer buffer) {
