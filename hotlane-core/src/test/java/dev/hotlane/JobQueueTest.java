@@ -255,6 +255,37 @@ class JobQueueTest {
     assertThat(counter.get(JAVA_INT, 0)).isEqualTo(7 + 2);
   }
 
+  @Test
+  void aWaitingJobGoesOnAloneIfItsDaemonStaysAway(@TempDir Path folder) throws Exception {
+    card.streams().uuid = "GPU-1";
+    var address = new Address(folder.resolve("socket"), true);
+    try (var booked = new JobQueue(List.of(gpu), address, Duration.ofMillis(300))) {
+      CompletableFuture<?> future;
+      try (var daemon = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
+        daemon.bind(UnixDomainSocketAddress.of(address.socket()));
+        future = booked.submit(job(2, 4));
+        try (SocketChannel client = daemon.accept()) {
+          assertThat(new Inbox(client).next().kind()).isEqualTo("book");
+          assertThat(future).isNotDone();
+        }
+      }
+      future.join();
+    }
+    assertThat(counter.get(JAVA_INT, 0)).isEqualTo(4);
+  }
+
+  @Test
+  void aFailedCardFailsOnlyTheJobsThatNoOtherCouldHold() {
+    try (Hotlane small = SampleKernels.on(new HostCard(4), options.withMemoryLimit(4 * MIB));
+        var both = new JobQueue(List.of(gpu, small), null, PATIENCE)) {
+      card.streams().faulted = true;
+      both.submit(job(4, 3)).join();
+      var large = both.submit(job(6, 1)).whenComplete((_, _) -> both.close());
+      assertThatThrownBy(large::join).hasRootCauseMessage("a kernel has faulted");
+      assertThat(counter.get(JAVA_INT, 0)).isEqualTo(3);
+    }
+  }
+
   /** Takes just under so many MiB, and multiplies the counter by 7 and adds a digit. */
   private Job job(int mebibytes, int digit) {
     JobBuilder b = Job.builder();

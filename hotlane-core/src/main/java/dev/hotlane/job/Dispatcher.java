@@ -12,7 +12,6 @@ import dev.hotlane.booking.Address;
 import dev.hotlane.kernel.Loaded;
 import dev.hotlane.plan.Plan;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -165,25 +164,46 @@ public final class Dispatcher {
     return admission.waiting().stream().anyMatch(ticket -> !ticket.job().result.isDone());
   }
 
-  /** A card that has failed gets no jobs; but if all have, the jobs start, and fail for that. */
+  /** A card that has failed gets no jobs, and a job that no other could hold fails with it. */
   private void decide(boolean trim) {
     var others = new HashMap<String, Long>();
-    var failed = new ArrayList<String>();
-    sites.forEach((id, site) -> {
+    RuntimeException failure = null;
+    long largest = -1;
+    for (Site site : sites.values()) {
       try {
-        others.put(id, site.others(trim));
-      } catch (RuntimeException _) {
-        failed.add(id);
+        others.put(site.card.id(), site.others(trim));
+        largest = Math.max(largest, site.card.capacity().memory());
+      } catch (RuntimeException e) {
+        others.put(site.card.id(), Resources.MOST);
+        failure = e;
       }
-    });
-    failed.forEach(id -> others.put(id, failed.size() == sites.size() ? 0 : Resources.MOST));
+    }
+    if (failure != null) {
+      failLargerThan(largest, failure);
+    }
     synchronized (this) {
       others.forEach(admission::setOthers);
       for (Ticket<Run> ticket : admission.admit()) {
         onCards.add(ticket.job());
-        Thread.ofPlatform().daemon().name("hotlane-job").start(() -> run(ticket));
+        startThread(() -> run(ticket));
       }
     }
+  }
+
+  /** On another thread, since a caller's callback may close the queue, which waits for this one. */
+  private synchronized void failLargerThan(long bytes, RuntimeException failure) {
+    List<Ticket<Run>> doomed =
+        admission.waiting().stream()
+            .filter(ticket -> ticket.job().demand.resources().memory() > bytes)
+            .toList();
+    for (Ticket<Run> ticket : doomed) {
+      admission.remove(ticket);
+      startThread(() -> ticket.job().result.completeExceptionally(failure));
+    }
+  }
+
+  private static void startThread(Runnable work) {
+    Thread.ofPlatform().daemon().name("hotlane-job").start(work);
   }
 
   /** The future completes last, so that whoever waits for it finds the room given back. */

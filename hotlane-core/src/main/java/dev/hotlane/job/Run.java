@@ -1,25 +1,18 @@
 package dev.hotlane.job;
 
-import dev.hotlane.HotlaneException;
 import dev.hotlane.admit.Demand;
 import dev.hotlane.booking.Address;
-import dev.hotlane.booking.Booking;
-import dev.hotlane.booking.ProcessId;
-import dev.hotlane.booking.Request;
 import dev.hotlane.kernel.Loaded;
 import dev.hotlane.plan.Plan;
 import dev.hotlane.stream.Command;
 import dev.hotlane.stream.Flight;
 import dev.hotlane.stream.Replay;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 
 /** One submission of a job. */
@@ -47,10 +40,11 @@ final class Run {
 
   /** Runs on the site that admitted it, once any daemon agrees, and gives everything back. */
   void on(Site site, @Nullable Address daemon, Duration patience) {
-    String card = daemon == null ? null : site.streams.uuid();
-    try (Booking booking = daemon == null || card == null ? null : book(daemon, card)) {
-      if (booking != null) {
-        await(booking);
+    try (var permit = new Permit()) {
+      if (daemon != null && site.uuid != null) {
+        String label = "a job of " + script.calls().size() + " launches";
+        permit.request(daemon, demand.on(Set.of(site.uuid)), label);
+        permit.await(result, patience);
       }
       if (result.isDone() || plan.actions().isEmpty()) {
         return;
@@ -60,29 +54,6 @@ final class Run {
       } else {
         issue(site, patience);
       }
-    }
-  }
-
-  private @Nullable Booking book(Address daemon, String card) {
-    Optional<ProcessId> process = ProcessId.of(ProcessHandle.current().pid());
-    if (process.isEmpty()) {
-      return null;
-    }
-    String label = "a job of " + script.calls().size() + " launches";
-    Request request = Request.of(demand.on(Set.of(card)), process.get(), label);
-    try {
-      return Booking.open(daemon, request, new Booking.Listener() {}).orElse(null);
-    } catch (IOException e) {
-      throw new HotlaneException("cannot book with the daemon: " + e.getMessage(), e);
-    }
-  }
-
-  private void await(Booking booking) {
-    try {
-      CompletableFuture.anyOf(booking.granted(), result).join();
-    } catch (CompletionException e) {
-      Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
-      throw new HotlaneException("the daemon refused the job: " + cause.getMessage(), cause);
     }
   }
 

@@ -35,6 +35,7 @@ public final class Site {
   final Card card;
   final KernelHost host;
   final Streams streams;
+  final @Nullable String uuid;
 
   private final Engine engine;
   private final KernelTable kernels;
@@ -53,6 +54,7 @@ public final class Site {
     engine.requireUsable();
     host = kernels.host("JobQueue");
     streams = host.streams();
+    uuid = streams.uuid();
     Resources all = streams.capacity();
     long memory = engine.memoryLimit() / MemorySource.GRANULE * MemorySource.GRANULE;
     var capacity =

@@ -44,6 +44,7 @@ public final class HostStreams implements Streams {
   public volatile long freeBytes = 4L << 30;
   public volatile String refusedKernel;
   public volatile boolean waitsIgnored;
+  public volatile boolean faulted;
 
   private final MemorySegment.Scope pinned;
   private final Map<Long, ArrayDeque<Op>> queues = new HashMap<>(Map.of(0L, new ArrayDeque<>()));
@@ -170,6 +171,9 @@ public final class HostStreams implements Streams {
 
   @Override
   public long freeBytes() {
+    if (faulted) {
+      throw new HotlaneException("a kernel has faulted");
+    }
     return freeBytes;
   }
 

@@ -75,7 +75,9 @@ public final class RoundRobin implements AutoCloseable {
 
   @Override
   public void close() {
-    card.close();
+    try (card) {
+      graph.close();
+    }
   }
 
   private void record(Instance instance) {
