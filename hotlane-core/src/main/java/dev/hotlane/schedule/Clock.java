@@ -1,9 +1,9 @@
 package dev.hotlane.schedule;
 
 /**
- * A vector clock, which never changes: for each queue, the newest step whose tile there is known to
- * have finished. It counts from a step that had finished when it was made, so ints hold it, and the
- * JVM turns these loops into vector instructions.
+ * A vector clock, which never changes: for each queue, the newest step of one tile that is known to
+ * have finished there. It counts from a step that had finished when it was made, so ints hold it,
+ * and the JVM turns its loop into vector instructions.
  */
 final class Clock {
   private final long base;
@@ -18,31 +18,12 @@ final class Clock {
     return new Clock(0, new int[queues]);
   }
 
-  /** Whether it is at least {@code number} on the queues from {@code from} up to {@code to}. */
-  boolean reaches(int from, int to, long number) {
-    long wanted = number - base;
-    for (int queue = from; queue < to; queue++) {
-      if (ahead[queue] < wanted) {
-        return false;
-      }
-    }
-    return true;
+  /** Whether a step of one tile is known to have finished. */
+  boolean reaches(Step step) {
+    return ahead[step.first] >= step.number - base;
   }
 
-  /** What both clocks know. */
-  Clock least(Clock other, long finished) {
-    int mine = age(finished);
-    int theirs = other.age(finished);
-    int[] a = ahead;
-    int[] b = other.ahead;
-    int[] both = new int[a.length];
-    for (int queue = 0; queue < both.length; queue++) {
-      both[queue] = Math.max(0, Math.min(a[queue] - mine, b[queue] - theirs));
-    }
-    return new Clock(finished, both);
-  }
-
-  /** What is known once an unfinished step has been waited for as well. */
+  /** What is known once an unfinished step of one tile has been waited for as well. */
   Clock after(Step step, long finished) {
     int mine = age(finished);
     int theirs = step.clock.age(finished);
@@ -52,20 +33,11 @@ final class Clock {
     for (int queue = 0; queue < either.length; queue++) {
       either[queue] = Math.max(0, Math.max(a[queue] - mine, b[queue] - theirs));
     }
-    int number = Math.toIntExact(step.number - finished);
-    int end = step.first + step.width;
-    raise(either, step.first, Math.min(end, either.length), number);
-    raise(either, 0, end - either.length, number);
+    either[step.first] = Math.max(either[step.first], Math.toIntExact(step.number - finished));
     return new Clock(finished, either);
   }
 
   private int age(long finished) {
     return (int) Math.min(finished - base, Integer.MAX_VALUE);
-  }
-
-  private static void raise(int[] values, int from, int to, int least) {
-    for (int i = from; i < to; i++) {
-      values[i] = Math.max(values[i], least);
-    }
   }
 }

@@ -11,6 +11,10 @@ import java.util.List;
  *
  * <p>A task only ever waits for earlier ones, and every queue runs in submission order, so the
  * earliest unfinished task can always run.
+ *
+ * <p>Among tasks of one tile, vector clocks drop every wait that the others imply. A clock as long
+ * as a card has lanes would cost more than the rest of a wide task, so those make do with one word
+ * of recent ancestors.
  */
 public final class Scheduler {
   /** Starting queues compared for each task. They rotate, so all are compared in time. */
@@ -22,10 +26,16 @@ public final class Scheduler {
 
   private final int queues;
 
-  /** The newest step on each queue. */
-  private final Step[] last;
+  /** For each queue, the number of its newest step, and when that is expected to end. */
+  private final long[] newest;
+
+  private final long[] busyUntil;
+
+  /** The newest step of one tile on each queue. */
+  private final Step[] lastNarrow;
 
   private final ArrayList<Step> waits = new ArrayList<>();
+  private final Accesses accesses = new Accesses(waits);
   private final Clock zero;
   private Step step;
   private long finished;
@@ -35,9 +45,11 @@ public final class Scheduler {
   public Scheduler(int queues) {
     this.queues = queues;
     zero = Clock.zero(queues);
-    step = new Step(0, zero);
-    last = new Step[queues];
-    Arrays.fill(last, step);
+    step = new Step(0, 0, zero);
+    newest = new long[queues];
+    busyUntil = new long[queues];
+    lastNarrow = new Step[queues];
+    Arrays.fill(lastNarrow, step);
   }
 
   /**
@@ -48,17 +60,18 @@ public final class Scheduler {
    */
   public void begin(long number, long finished) {
     this.finished = finished;
-    step = new Step(number, zero);
+    accesses.setFinished(finished);
+    step = new Step(number, step.index + 1, zero);
     waits.clear();
   }
 
   /** Notes a read, and says whether an unfinished task writes any of those bytes. */
   public boolean read(History history, long address, long bytes) {
-    return history.read(address, address + bytes, step, finished, waits);
+    return accesses.read(history, address, address + bytes, step);
   }
 
   public void write(History history, long address, long bytes) {
-    history.write(address, address + bytes, step, finished, waits);
+    accesses.write(history, address, address + bytes, step);
   }
 
   /** Chooses queues for {@code width} tiles that each take about {@code cost}. */
@@ -81,12 +94,28 @@ public final class Scheduler {
       ready = Math.max(ready, waits.get(i).finish);
     }
     step.width = width;
-    step.first = first == ANY ? choose(width, ready) : first;
-    step.finish = Math.max(ready, load(step.first, width)) + cost;
-    step.clock = dropImpliedWaits();
-    int end = step.first + width;
-    Arrays.fill(last, step.first, Math.min(end, queues), step);
-    Arrays.fill(last, 0, Math.max(0, end - queues), step);
+    first = first == ANY && width == 1 ? queueToFollow() : first;
+    long free;
+    if (first == ANY) {
+      free = choose(ready);
+    } else {
+      step.first = first;
+      free = load(first, width);
+    }
+    step.finish = Math.max(ready, free) + cost;
+    if (width == 1) {
+      step.clock = lastNarrow[step.first].clock;
+      step.descendFrom(lastNarrow[step.first]);
+      lastNarrow[step.first] = step;
+    }
+    if (dependencies > 0) {
+      dropImpliedWaits();
+    }
+    for (int i = 0; i < width; i++) {
+      int queue = wrap(step.first + i);
+      newest[queue] = step.number;
+      busyUntil[queue] = step.finish;
+    }
     return step;
   }
 
@@ -103,87 +132,71 @@ public final class Scheduler {
     return dependencies - waits.size();
   }
 
-  private int choose(int width, long ready) {
-    if (width == 1) {
-      for (int i = 0; i < waits.size(); i++) {
-        Step before = waits.get(i);
-        if (before.width == 1 && last[before.first].number == before.number) {
-          return before.first;
-        }
+  /** The queue on which a dependency of one tile is the newest step; or {@link #ANY}. */
+  private int queueToFollow() {
+    for (int i = 0; i < waits.size(); i++) {
+      Step before = waits.get(i);
+      if (before.width == 1 && newest[before.first] == before.number) {
+        return before.first;
       }
     }
+    return ANY;
+  }
+
+  /** Gives the step its queues, and returns their load. */
+  private long choose(long ready) {
+    int width = step.width;
     int best = cursor;
     long least = load(best, width);
     for (int i = 1; i < CANDIDATES && least > ready && (i + 1) * width <= queues; i++) {
-      int first = (cursor + i * width) % queues;
+      int first = wrap(cursor + i * width);
       long load = load(first, width);
       if (load < least) {
         best = first;
         least = load;
       }
     }
-    cursor = (best + width) % queues;
-    return best;
+    cursor = wrap(best + width);
+    step.first = best;
+    return least;
   }
 
   /** When all of these queues are expected to be free. */
   private long load(int first, int width) {
     long load = 0;
-    for (int i = 0, queue = first; i < width; i++, queue = next(queue)) {
-      if (last[queue].number > finished) {
-        load = Math.max(load, last[queue].finish);
+    for (int i = 0; i < width; i++) {
+      int queue = wrap(first + i);
+      if (newest[queue] > finished && busyUntil[queue] > load) {
+        load = busyUntil[queue];
       }
     }
     return load;
   }
 
-  /** Returns the step's clock. Going newest first, a wait is met after all that could imply it. */
-  private Clock dropImpliedWaits() {
-    Clock clock = inheritedClock();
+  /** Going newest first, a wait is met after all that could imply it. */
+  private void dropImpliedWaits() {
     int kept = 0;
     for (int i = 0; i < waits.size(); i++) {
       Step before = waits.get(i);
-      if (!implied(before, clock)) {
-        clock = clock.after(before, finished);
+      boolean narrow = step.width == 1 && before.width == 1;
+      // An old result that is read again and again is known through its last reader.
+      if (!step.descendsFrom(before.index)
+          && !step.descendsFrom(before.follower)
+          && !(narrow && step.follows(before))) {
         waits.set(kept++, before);
+        if (narrow) {
+          step.clock = step.clock.after(before, finished);
+        }
       }
+      step.descendFrom(before);
+      before.follower = step.index;
     }
     while (waits.size() > kept) {
       waits.removeLast();
     }
-    return clock;
   }
 
-  /** What all of the step's queues know from the steps that they ran last. */
-  @SuppressWarnings("ReferenceEquality") // Neighbouring queues mostly share the very same clock.
-  private Clock inheritedClock() {
-    Clock common = last[step.first].clock;
-    Clock previous = common;
-    for (int i = 1, queue = next(step.first); i < step.width; i++, queue = next(queue)) {
-      Clock theirs = last[queue].clock;
-      if (theirs != previous) {
-        common = common.least(theirs, finished);
-        previous = theirs;
-      }
-    }
-    return common;
-  }
-
-  private boolean implied(Step before, Clock clock) {
-    int end = before.first + before.width;
-    return knows(clock, before.first, Math.min(end, queues), before.number)
-        && knows(clock, 0, end - queues, before.number);
-  }
-
-  /** A step of one tile also follows whatever ran on its own queue. */
-  private boolean knows(Clock clock, int from, int to, long number) {
-    int own = step.first;
-    return (step.width == 1 && own >= from && own < to)
-        ? clock.reaches(from, own, number) && clock.reaches(own + 1, to, number)
-        : clock.reaches(from, to, number);
-  }
-
-  private int next(int queue) {
-    return queue + 1 == queues ? 0 : queue + 1;
+  private int wrap(int queue) {
+    return queue >= queues ? queue - queues : queue;
   }
 }

@@ -6,8 +6,17 @@ public final class Step {
   int first;
   int width;
 
-  /** What is known to have finished before any of its tiles starts. */
+  /** Its place among the steps, whose numbers may have gaps. */
+  final long index;
+
+  /** Bit n is set if the step n + 1 places back has ended before any of this one's tiles starts. */
+  long ancestors;
+
+  /** For a step of one tile, the same for all earlier steps of one tile, however old. */
   Clock clock;
+
+  /** The index of the last step that depended on this one, and so follows it; 0 if none has. */
+  long follower;
 
   /** When the step is expected to end, in the units of the costs. */
   long finish;
@@ -15,7 +24,8 @@ public final class Step {
   /** The last step that listed this one as a dependency. */
   long listedBy;
 
-  Step(long number, Clock clock) {
+  Step(long number, long index, Clock clock) {
+    this.index = index;
     this.clock = clock;
     this.number = number;
   }
@@ -39,8 +49,20 @@ public final class Step {
 
   /** Whether a step has surely ended before this one starts. Both have one tile. */
   public boolean follows(Step other) {
-    return first == other.first
-        ? number > other.number
-        : clock.reaches(other.first, other.first + 1, other.number);
+    return first == other.first ? number > other.number : clock.reaches(other);
+  }
+
+  /** Whether the step with this index is among the {@link #ancestors}. */
+  boolean descendsFrom(long earlier) {
+    long back = index - earlier - 1;
+    return earlier > 0 && back < Long.SIZE && (ancestors >>> back & 1) != 0;
+  }
+
+  /** Notes that an earlier step ends before this one starts. */
+  void descendFrom(Step earlier) {
+    long back = index - earlier.index - 1;
+    if (back < Long.SIZE) {
+      ancestors |= (earlier.ancestors << 1 | 1) << back;
+    }
   }
 }
