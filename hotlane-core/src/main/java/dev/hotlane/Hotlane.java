@@ -324,7 +324,7 @@ public final class Hotlane implements AutoCloseable {
 
   /** Waits until the device has done everything that any thread has called so far. */
   public void synchronize() {
-    engine.synchronize();
+    engine.synchronize(caller().window);
   }
 
   /**

@@ -4,7 +4,9 @@ import static dev.hotlane.DType.BF16;
 import static dev.hotlane.DType.F32;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -20,6 +22,41 @@ class ThreadsTest extends OnEveryTarget {
   @Test
   void virtualThreadsSharingInputsGetTheResultsOfOneThread() throws Exception {
     share(scaled(1000, 200), 1, Thread.ofVirtual());
+  }
+
+  /** Each fills its window many times between reads, and passes its results to a neighbour. */
+  @Test
+  void busyThreadsGetTheResultsOfOneThread() throws Exception {
+    int threads = 4;
+    int steps = 300;
+    Tensor one = gpu.ones(DType.I64, 2);
+    var latest = new AtomicReferenceArray<Tensor>(threads);
+    Concurrently.run(
+        threads,
+        Thread.ofPlatform(),
+        thread -> {
+          for (int round = 0; round < scaled(20, 2); round++) {
+            try (Scope scope = gpu.scope()) {
+              Tensor x = gpu.tensor(new long[] {thread, round});
+              for (int i = 0; i < steps; i++) {
+                x = x.add(one).mul(3).sub(x.mul(2)).sub(2);
+                x = i % 16 == 0 ? x.unsqueeze(0).amax(0) : x;
+              }
+              Tensor other = latest.getAndSet((thread + 1) % threads, scope.detach(x.sub(steps)));
+              assertThat(x.toLongArray()).containsExactly(thread + steps, round + steps);
+              try (Tensor theirs = latest.getAndSet(thread, null);
+                  other) {
+                if (theirs != null) {
+                  assertThat(theirs.toLongArray()[0]).isEqualTo((thread + threads - 1) % threads);
+                }
+              }
+            }
+          }
+        });
+    IntStream.range(0, threads)
+        .mapToObj(latest::get)
+        .filter(Objects::nonNull)
+        .forEach(Tensor::close);
   }
 
   @Test

@@ -64,7 +64,7 @@ public final class Attention {
       return composed(window, q4, key.with(k), value.with(v), visible, factor, causal).with(shape);
     }
     View out = window.create(query.type(), shape);
-    window.record(
+    window.recordTask(
         new Call.Attention(
             q4,
             key.with(k),

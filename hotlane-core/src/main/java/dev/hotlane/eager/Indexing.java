@@ -64,7 +64,7 @@ public final class Indexing {
     }
     requireWithin(op, at, table, axis);
     View out = window.create(x.type(), at.layout().dense());
-    window.record(
+    window.recordTask(
         byElement(outOfRange(op, table.layout().size(axis)), false, table, axis, at, out));
     return out.with(index.layout().dense());
   }
@@ -117,7 +117,7 @@ public final class Indexing {
       View table = x.with(Views.unsqueeze(x.layout(), 0));
       Layout spread = Views.unsqueeze(Views.broadcast("provided", index.layout(), shape), 0);
       View out = window.create(x.type(), table.layout().dense());
-      window.record(byElement(_ -> message, false, table, 0, index.with(spread), out));
+      window.recordTask(byElement(_ -> message, false, table, 0, index.with(spread), out));
       return out.with(x.layout().dense());
     }
   }
@@ -158,7 +158,7 @@ public final class Indexing {
     Layout shape = Shapes.result(op, selectedShape(op, table, axis, index));
     View out = window.create(table.type(), shape);
     if (shape.count() > 0) {
-      window.record(call(op, false, table, axis, index, out));
+      window.recordTask(call(op, false, table, axis, index, out));
     }
     return out;
   }

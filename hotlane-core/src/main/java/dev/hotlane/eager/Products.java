@@ -75,7 +75,7 @@ public final class Products {
     if (type != DType.F64
         && rows <= Task.MatVec.MAX_ROWS
         && rows * rowBytes <= Task.MatVec.MAX_ROW_BYTES) {
-      window.record(new Recipe.Product(x, weights, bias, rows, out));
+      window.recordTask(new Recipe.Product(x, weights, bias, rows, out));
       return out;
     }
     Layout left = batched ? x.layout() : Views.reshape(x.layout(), new int[] {rows, depth});
@@ -89,7 +89,7 @@ public final class Products {
               splice(right.strides(), 0, 0, new int[batch.length]),
               right.offset());
     }
-    window.record(new Call.MatMul(x.with(left), weights.with(right), bias, out.value()));
+    window.recordTask(new Call.MatMul(x.with(left), weights.with(right), bias, out.value()));
     return out;
   }
 

@@ -126,7 +126,7 @@ public final class Reductions {
       View in = folded == x.type() ? x : temporary.of(Pointwise.convert(window, x, folded));
       View out = window.create(reduction.givesIndex() ? DType.I64 : folded, runs.result);
       if (runs.result.count() > 0) {
-        window.record(new Call.Reduce(reduction, in, runs.length, out.value()));
+        window.recordTask(new Call.Reduce(reduction, in, runs.length, out.value()));
       }
       return out;
     }

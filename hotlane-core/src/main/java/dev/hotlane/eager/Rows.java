@@ -74,7 +74,7 @@ public final class Rows {
       View rows = swapped(x, axis);
       rows = type == x.type() ? rows : t.of(Pointwise.convert(window, rows, type));
       View out = window.create(type, rows.layout().dense());
-      window.record(new Call.Scan(rows, out.value()));
+      window.recordTask(new Call.Scan(rows, out.value()));
       return swappedBack(window, out, axis, t);
     }
   }

@@ -53,7 +53,7 @@ public final class Sorting {
         work = List.of(one, t.of(window.create(DType.I64, area)).value());
       }
       View out = window.create(DType.I64, Views.transpose(shape, axis, -1).dense());
-      window.record(
+      window.recordTask(
           new Call.Sort(Rows.swapped(x, axis), (int) keep, descending, work, out.value()));
       return Rows.swappedBack(window, out, axis, t);
     }

@@ -158,7 +158,7 @@ public final class SpelledAttention {
     View mask = held.size() > 2 ? held.get(2) : null;
     View out4 = out.with(Attention.fourDims(result));
     var call = new Call.Attention(held.get(0), held.get(1), v, mask, scale, false, out4);
-    window.record(new Call.Recognised(call, weights.value()));
+    window.recordTask(new Call.Recognised(call, weights.value()));
     forget();
     return out;
   }

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * nothing has used it yet, at a {@link #flush}. A value that was only ever computed inside other
  * tasks keeps its recipe and takes no memory.
  */
-public final class Fuser {
+public final class Fuser implements AutoCloseable {
   /** No run of lazy values grows longer than this, which bounds recursion too. */
   static final int MAX_DEPTH = 120;
 
@@ -127,23 +127,19 @@ public final class Fuser {
   }
 
   /**
-   * Stores the results that nothing has used yet, so that the device gets on with them.
+   * Stores the results in the log that nothing has used yet, so that the device gets on with them.
    *
    * @param spared how many of the newest values stay as they are, to fuse with calls still to come
    */
   public void flush(int spared) {
-    for (Value value; (value = recipes.nextUnused(spared)) != null; ) {
+    for (Value value; (value = recipes.log().nextUnused(spared)) != null; ) {
       emitter.store(value);
     }
   }
 
-  /** Sets aside the recipes that no flush has considered in favour of others, and returns them. */
-  public Recipe[] swapUnflushed(Recipe[] others) {
-    return recipes.swapUnflushed(others);
-  }
-
-  public boolean hasUnflushed() {
-    return recipes.hasUnflushed();
+  /** Says where the recipes that follow are noted, and so which a {@link #flush} considers. */
+  public void logTo(RecipeLog log) {
+    recipes.logTo(log);
   }
 
   /** Fills a new value from host memory. */
@@ -176,9 +172,15 @@ public final class Fuser {
     return access.taint();
   }
 
-  /** Brings every {@link Taint} up to date with the tasks that have finished. */
+  /** Brings every {@link Taint} up to date with the tasks that have finished. Any thread may. */
   public void collectFaults() {
     checks.collect();
+  }
+
+  /** Comes before the back end closes. */
+  @Override
+  public void close() {
+    checks.abandon();
   }
 
   /** Values that were made from this one earlier are not to share its failure. */

@@ -9,7 +9,8 @@ import java.util.function.LongFunction;
 
 /**
  * The words in which tasks report a bad index, and the verdicts read from them. Zero means no
- * fault, since index 0 is always in range.
+ * fault, since index 0 is always in range. A reader collects the verdicts without the engine's
+ * lock.
  */
 final class IndexChecks {
   private static final int WORDS = 256;
@@ -28,16 +29,17 @@ final class IndexChecks {
 
   /** The address that the next task should report to. */
   long nextWord() {
-    if (open.size() == WORDS) {
+    long ticket = ticketOfNextWord();
+    if (ticket >= 0) {
       backend.commit();
-      backend.await(open.getFirst().ticket);
+      backend.await(ticket);
     }
     collect();
     return words.address() + (long) next * Long.BYTES;
   }
 
   /** The check for the task just submitted with {@link #nextWord}. */
-  Taint watch(LongFunction<String> complaint) {
+  synchronized Taint watch(LongFunction<String> complaint) {
     var check = new Taint.Check();
     open.addLast(new Open(check, next, backend.ticket(), complaint));
     next = (next + 1) % WORDS;
@@ -45,7 +47,7 @@ final class IndexChecks {
   }
 
   /** Decides the checks of the tasks that have finished. */
-  void collect() {
+  synchronized void collect() {
     while (!open.isEmpty() && open.getFirst().ticket <= backend.finished()) {
       Open done = open.removeFirst();
       long index = words.getAtIndex(ValueLayout.JAVA_LONG, done.word);
@@ -57,5 +59,15 @@ final class IndexChecks {
         done.check.failure = () -> new HotlaneException(message);
       }
     }
+  }
+
+  /** The words are about to go. */
+  synchronized void abandon() {
+    open.clear();
+  }
+
+  /** What must finish before the next word is free; -1 if it is. */
+  private synchronized long ticketOfNextWord() {
+    return open.size() == WORDS ? open.getFirst().ticket : -1;
   }
 }

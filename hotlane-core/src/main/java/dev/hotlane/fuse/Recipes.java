@@ -2,28 +2,22 @@ package dev.hotlane.fuse;
 
 import dev.hotlane.memory.Block;
 import dev.hotlane.memory.Pool;
-import java.util.Arrays;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Counts the uses that recipes make of values, and lets go of whatever nothing needs any more.
- *
- * <p>A value must know its readers only when it is overwritten or freed under them, and most
- * recipes are gone before then. So new ones wait in a log, and only those that are left when
- * someone asks, or when the log is full, are linked to what they read.
- */
+/** Counts the uses that recipes make of values, and lets go of whatever nothing needs any more. */
 final class Recipes {
-  private static final int LOG = 512;
+  /** So that the logs of threads that have ended do not pile up. */
+  private static final int MAX_UNLINKED = 128;
 
   private final Pool pool;
 
-  /** Oldest first. */
-  private Recipe[] log = new Recipe[LOG];
+  /** The other logs that may hold recipes that are not linked. */
+  private final List<RecipeLog> unlinked = new ArrayList<>();
 
-  private int size;
-  private int linked;
-  private int flushed;
+  private RecipeLog log = new RecipeLog();
 
   Recipes(Pool pool) {
     this.pool = pool;
@@ -43,10 +37,7 @@ final class Recipes {
     }
     recipe.depth = (byte) depth;
     value.recipe = recipe;
-    if (size == log.length) {
-      startLog(Arrays.copyOfRange(log, flushed, size));
-    }
-    log[size++] = recipe;
+    log.add(recipe);
   }
 
   /** Forgets a value's recipe, if it has one. */
@@ -114,69 +105,29 @@ final class Recipes {
 
   /** Makes every value's list of readers complete. */
   void link() {
-    for (; linked < size; linked++) {
-      Recipe recipe = log[linked];
-      if (recipe.owner != null) {
-        link(recipe.a, recipe);
-        link(recipe.b, recipe);
-        link(recipe.c, recipe);
-        for (int i = 1; recipe instanceof Recipe.Wound wound && i < wound.inputs.length; i++) {
-          link(wound.inputs[i], recipe);
-        }
+    for (int i = 0; i < unlinked.size(); i++) {
+      unlinked.get(i).link();
+      unlinked.get(i).listed = false;
+    }
+    unlinked.clear();
+    log.link();
+  }
+
+  RecipeLog log() {
+    return log;
+  }
+
+  void logTo(RecipeLog next) {
+    if (!next.equals(log)) {
+      if (unlinked.size() == MAX_UNLINKED) {
+        link();
       }
-    }
-  }
-
-  /**
-   * The next lazy value that nothing has used, or null. Each recipe is considered once.
-   *
-   * @param spared how many of the newest recipes are left for later
-   */
-  @Nullable Value nextUnused(int spared) {
-    int end = size - spared;
-    for (int i = flushed; i < end; i++) {
-      Recipe recipe = log[i];
-      Value value = recipe.owner;
-      if (value != null && value.uses == 0 && !recipe.spent) {
-        flushed = i + 1;
-        return value;
+      if (log.hasUnlinked() && !log.listed) {
+        log.listed = true;
+        unlinked.add(log);
       }
+      log = next;
     }
-    flushed = Math.max(flushed, end);
-    if (flushed == size) {
-      forgetDropped();
-    }
-    return null;
-  }
-
-  boolean hasUnflushed() {
-    return flushed < size;
-  }
-
-  /** The others must have come from here. */
-  Recipe[] swapUnflushed(Recipe[] others) {
-    Recipe[] unflushed = Arrays.copyOfRange(log, flushed, size);
-    startLog(others);
-    return unflushed;
-  }
-
-  /** Takes them off the end of the log now, while they are still in the cache. */
-  private void forgetDropped() {
-    int kept = size;
-    while (kept > 0 && log[kept - 1].owner == null) {
-      kept--;
-    }
-    size = kept;
-    flushed = kept;
-    linked = Math.min(linked, kept);
-  }
-
-  private void startLog(Recipe[] unflushed) {
-    link();
-    size = unflushed.length;
-    log = Arrays.copyOf(unflushed, Math.max(LOG, 2 * size));
-    linked = size;
-    flushed = 0;
   }
 
   private void unuse(@Nullable Argument argument) {
@@ -205,11 +156,5 @@ final class Recipes {
     }
     input.uses++;
     return input.recipe == null ? 0 : input.recipe.depth;
-  }
-
-  private static void link(@Nullable Argument argument, Recipe reader) {
-    if (argument != null && argument.value != null) {
-      argument.value.link(reader);
-    }
   }
 }

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * host, so the device needs no notion of a failed storage. Null stands for none.
  */
 public final class Taint {
-  /** One operation that can fail. Written by the fuser's thread, read by any. */
+  /** One operation that can fail. Any thread may read the verdict. */
   static final class Check {
     volatile boolean passed;
     volatile @Nullable Supplier<HotlaneException> failure;
@@ -34,15 +34,20 @@ public final class Taint {
   }
 
   /** Both together, less the checks that have passed. One known failure stands for all. */
+  @SuppressWarnings("ReferenceEquality") // Most operands of a task have the very same.
   static @Nullable Taint union(@Nullable Taint a, @Nullable Taint b) {
-    if (b == null || (a != null && a.checks.containsAll(b.checks))) {
+    return b == null || a == b ? a : unionOfUnlike(a, b);
+  }
+
+  private static @Nullable Taint unionOfUnlike(@Nullable Taint a, Taint b) {
+    if (b.hasPassed() || (a != null && a.checks.containsAll(b.checks))) {
       return a;
     }
-    if (a == null && !b.checks.getFirst().passed) {
+    if (a == null || b.checks.containsAll(a.checks)) {
       return b;
     }
     var open = new ArrayList<Check>();
-    for (Taint taint : a == null ? List.of(b) : List.of(a, b)) {
+    for (Taint taint : List.of(a, b)) {
       for (Check check : taint.checks) {
         if (check.failure != null) {
           return new Taint(check);
@@ -53,6 +58,15 @@ public final class Taint {
       }
     }
     return open.isEmpty() ? null : new Taint(open);
+  }
+
+  private boolean hasPassed() {
+    for (int i = 0; i < checks.size(); i++) {
+      if (!checks.get(i).passed) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /** Throws the first failure that is known by now. */

@@ -70,7 +70,8 @@ public final class Observatory {
     }
     timeline = null;
     try {
-      engine.synchronize(); // Waits without the lock, so that little is left to wait for with it.
+      engine.synchronize(
+          null); // Waits without the lock, so that little is left to wait for with it.
       trace.hurry();
       setTracing(false);
     } catch (RuntimeException e) {

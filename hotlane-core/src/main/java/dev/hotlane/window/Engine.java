@@ -2,8 +2,10 @@ package dev.hotlane.window;
 
 import dev.hotlane.HotlaneException;
 import dev.hotlane.OutOfDeviceMemoryException;
+import dev.hotlane.QueueState;
 import dev.hotlane.fuse.Call;
 import dev.hotlane.fuse.Fuser;
+import dev.hotlane.fuse.RecipeLog;
 import dev.hotlane.fuse.Taint;
 import dev.hotlane.fuse.Value;
 import dev.hotlane.fuse.View;
@@ -14,7 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -29,6 +31,11 @@ public final class Engine {
   /** When a window fills, the newest values stay lazy, so that the cut does not undo fusion. */
   private static final int SPARED = 16;
 
+  private static final int ALL_SPARED = Integer.MAX_VALUE;
+
+  /** Copying more than this is not worth the interleaver's time. */
+  private static final int SMALL_UPLOAD = 16 << 10;
+
   /** A read that has been queued. */
   public record Download(long ticket, @Nullable Taint taint) {}
 
@@ -37,15 +44,16 @@ public final class Engine {
   private final Backend backend;
   private final Pool pool;
   private final Fuser fuser;
-  private final ReentrantLock lock = new ReentrantLock();
+  private final BatchLock lock = new BatchLock();
+  private final Interleaver interleaver = new Interleaver(this);
   private final Queue<Window> windows = new ConcurrentLinkedQueue<>();
   private final Queue<Value> orphans = new ConcurrentLinkedQueue<>();
+  private final AtomicLong liveBytes = new AtomicLong();
 
-  /** Counts batches; negative while values are spared. The timer reads it without the lock. */
-  private volatile long batch;
+  /** For the work that is no window's. */
+  private final RecipeLog commonLog = new RecipeLog();
 
-  private long batchAtLastTick;
-  private volatile long liveBytes;
+  private boolean timed;
   private volatile boolean closed;
   private volatile @Nullable Throwable failure;
 
@@ -58,8 +66,9 @@ public final class Engine {
     fuser = new Fuser(backend, pool);
   }
 
-  /** From now on, calls are handed on after a short delay even if nothing asks for them. */
+  /** From now on, calls are handed on when it seems best, even if nothing asks for them. */
   public Engine withTimer() {
+    timed = true;
     timer.start();
     return this;
   }
@@ -88,35 +97,33 @@ public final class Engine {
 
   /** The bytes that tensors held after the latest batch. */
   public long liveBytes() {
-    return liveBytes;
+    return liveBytes.getAcquire();
   }
 
   /** Hands a window on, and starts everything in it. */
   public void flush(Window window) {
-    batch(() -> drain(window, 0), 0);
+    handOn(window, 0);
   }
 
-  /** Waits for everything that any thread has called so far. */
-  public void synchronize() {
-    backend.await(
-        batch(
-            () -> {
-              drainAll();
-              fuser.flush(0);
-              return backend.ticket();
-            },
-            0));
+  /** Waits for everything that any thread has called so far. The window is the caller's, if any. */
+  public void synchronize(@Nullable Window window) {
+    if (window != null) {
+      window.noteWait();
+    }
+    backend.await(inspect((_, _) -> backend.ticket()));
   }
 
   /** Looks at the counters, once every call made so far has been counted. */
   public <T> T inspect(BiFunction<Fuser, Pool, T> reader) {
-    return batch(
-        () -> {
-          drainAll();
-          fuser.flush(0);
-          return reader.apply(fuser, pool);
-        },
-        0);
+    return batch(() -> {
+      drainAll();
+      for (Window window : windows) {
+        if (window.backlog.unflushed) {
+          drain(window, 0);
+        }
+      }
+      return reader.apply(fuser, pool);
+    });
   }
 
   /** Looks at the counters as they stand, with no lock, and even after closing. */
@@ -130,31 +137,20 @@ public final class Engine {
    * the window alone. Null ends this.
    */
   public void watch(Window window, @Nullable Consumer<Boolean> own) {
-    batch(
-        () -> {
-          drain(window, 0);
-          window.watch = own == null ? null : new Watch(own);
-        },
-        0);
+    batch(() -> {
+      drain(window, 0);
+      window.backlog.watch = own;
+      return window;
+    });
   }
 
   /** Fills a new storage, at once, so that the source may change afterwards. */
   public void upload(MemorySegment from, Storage to) {
-    to.written -= Window.CAPACITY; // No call is to come, so readers need not look for one.
-    lock.lock();
-    try {
-      requireUsable();
-      Runnable upload = () -> fuser.upload(from, to);
-      try {
-        onBehalfOf(to.home, Integer.MAX_VALUE, upload);
-      } catch (OutOfDeviceMemoryException first) {
-        batch(this::drainAll, SPARED); // Frees may be waiting in windows.
-        onBehalfOf(to.home, Integer.MAX_VALUE, upload);
-      }
-      backend.commit();
-      liveBytes = pool.liveBytes();
-    } finally {
-      lock.unlock();
+    to.written -= Backlog.CAPACITY; // No call is to come, so readers need not look for one.
+    if (interleaver.isServing() && from.byteSize() <= SMALL_UPLOAD && interleaver.canRead(from)) {
+      interleaver.call(to.home, () -> uploadNow(from, to));
+    } else {
+      uploadNow(from, to);
     }
   }
 
@@ -171,16 +167,10 @@ public final class Engine {
   /** Waits until the elements have arrived, and throws if they are those of a failed operation. */
   public void await(Download download) {
     backend.await(download.ticket);
-    if (download.taint != null) {
-      lock.lock();
-      try {
-        if (!closed) {
-          fuser.collectFaults();
-        }
-      } finally {
-        lock.unlock();
-      }
-      download.taint.throwIfFailed();
+    Taint taint = download.taint;
+    if (taint != null) {
+      fuser.collectFaults();
+      taint.throwIfFailed();
     }
   }
 
@@ -202,9 +192,11 @@ public final class Engine {
       closed = true;
       stopped = true;
       timer.stop();
+      interleaver.wake();
       windows.clear();
       orphans.clear();
-      try (backend) {
+      try (backend;
+          fuser) {
         if (backend.alive()) {
           backend.drain();
           fuser.collectFaults();
@@ -217,37 +209,127 @@ public final class Engine {
   }
 
   void handOn(Window window) {
-    batch(() -> drain(window, SPARED), SPARED);
+    handOn(window, SPARED);
   }
 
   void handOnOthers(Window except) {
     for (Window window : windows) {
-      if (window != except && window.head() < window.tail()) {
+      if (window != except && window.hasCalls()) {
         handOn(window);
       }
     }
   }
 
-  /** A read waits for no unrelated result unless {@code all} says so, and starts before them. */
+  /** For the owner. The calls may still be in the window afterwards. */
+  void handOnFull(Window window) {
+    if (timed) {
+      interleaver.noteFull(window.backlog);
+    }
+    if (!interleaver.ask(window, SPARED)) {
+      handOn(window);
+    }
+  }
+
+  /** For the owner, whose window has fallen too far behind. */
+  void makeRoom(Window window) {
+    long enough = window.tail() - Backlog.CAPACITY / 2;
+    Pause.until(() -> window.backlog.head() >= enough || !interleaver.isServing() || stopped);
+    if (window.backlog.head() < enough) {
+      handOn(window);
+    }
+  }
+
+  /** Passes the calls on and flushes nothing, unless other threads keep the engine busy anyway. */
+  void handOnEarly(Window window) {
+    if (timed && !interleaver.isServing() && lock.tryLock()) {
+      try {
+        handOn(window, ALL_SPARED);
+      } finally {
+        lock.unlock();
+      }
+    }
+  }
+
+  /** A batch of the interleaver's. */
+  void takeTurn(Consumer<Fuser> turn) {
+    batch(() -> {
+      turn.accept(fuser);
+      return turn;
+    });
+    lock.giveWay();
+  }
+
+  /** The slots that the device has yet to run. */
+  long queued() {
+    QueueState state = backend.queueState();
+    return state.tail() - state.head();
+  }
+
+  /** Stops for good. Only the first cause is kept. */
+  void stop(Throwable cause) {
+    if (!stopped) {
+      failure = cause;
+      stopped = true;
+    }
+  }
+
+  private void handOn(Window window, int spared) {
+    batch(() -> {
+      drain(window, spared);
+      return window;
+    });
+  }
+
+  private Storage uploadNow(MemorySegment from, Storage to) {
+    lock.lock();
+    try {
+      requireUsable();
+      try {
+        fill(from, to);
+      } catch (OutOfDeviceMemoryException first) {
+        batch(() -> {
+          drainAll(); // Frees may be waiting in windows.
+          return to;
+        });
+        fill(from, to);
+      }
+      publish();
+      return to;
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private void fill(MemorySegment from, Storage to) {
+    to.home.backlog.enter(fuser);
+    try {
+      fuser.upload(from, to);
+    } finally {
+      to.home.backlog.leave();
+    }
+  }
+
   private Download queue(Window window, boolean all, Supplier<@Nullable Taint> read) {
-    return batch(
-        () -> {
-          var taint = new @Nullable Taint[1];
-          onBehalfOf(
-              window,
-              0,
-              () -> {
-                window.drain(fuser);
-                taint[0] = read.get();
-              });
-          if (all) {
-            fuser.flush(0);
-          }
-          long ticket = backend.ticket();
-          backend.commit();
-          return new Download(ticket, taint[0]);
-        },
-        0);
+    window.noteWait();
+    return interleaver.isServing()
+        ? interleaver.call(window, () -> queueNow(window, all, read))
+        : queueNow(window, all, read);
+  }
+
+  /** A read waits for no unrelated result unless {@code all} says so, and starts before them. */
+  private Download queueNow(Window window, boolean all, Supplier<@Nullable Taint> read) {
+    return batch(() -> {
+      Backlog backlog = window.backlog;
+      backlog.enter(fuser);
+      backlog.drain(fuser, window.tail(), false);
+      Taint taint = read.get();
+      fuser.flush(all ? 0 : ALL_SPARED);
+      long ticket = backend.ticket();
+      backend.commit();
+      fuser.flush(0);
+      backlog.leave();
+      return new Download(ticket, taint);
+    });
   }
 
   private RuntimeException whyStopped() {
@@ -264,64 +346,35 @@ public final class Engine {
       dead.add(orphan);
     }
     for (Window window : windows) {
-      drain(window, 0);
+      if (window.hasCalls()) {
+        drain(window, ALL_SPARED);
+      }
     }
     if (!dead.isEmpty()) {
+      fuser.logTo(commonLog);
       fuser.accept(new Call.Free(dead.toArray(Value[]::new), List.of()));
-    }
-  }
-
-  /** Orphans wait while any window is watched. */
-  private void drainUnwatched() {
-    if (windows.stream().allMatch(window -> window.watch == null)) {
-      drainAll();
-      return;
-    }
-    for (Window window : windows) {
-      if (window.watch == null) {
-        window.drain(fuser);
-      }
+      fuser.flush(0);
     }
   }
 
   private void drain(Window window, int spared) {
-    onBehalfOf(window, spared, () -> window.drain(fuser));
-  }
-
-  private void onBehalfOf(Window window, int spared, Runnable work) {
-    Watch watch = window.watch;
-    if (watch == null) {
-      work.run();
-    } else {
-      watch.stretch(fuser, spared, work);
-    }
-  }
-
-  private void batch(Runnable work, int spared) {
-    batch(
-        () -> {
-          work.run();
-          return work;
-        },
-        spared);
+    window.backlog.enter(fuser);
+    window.backlog.drain(fuser, window.tail(), false);
+    fuser.flush(spared);
+    window.backlog.leave();
   }
 
   /** Does some work under the lock, and passes the tasks on. A failure here is final. */
-  private <T> T batch(Supplier<T> work, int spared) {
+  private <T> T batch(Supplier<T> work) {
     lock.lock();
     try {
       requireUsable();
       try {
         T result = work.get();
-        fuser.flush(spared);
-        backend.commit();
-        liveBytes = pool.liveBytes();
-        long next = Math.abs(batch) + 1;
-        batch = fuser.hasUnflushed() ? -next : next;
+        publish();
         return result;
       } catch (RuntimeException | Error e) {
-        failure = e;
-        stopped = true;
+        stop(e);
         throw e;
       }
     } finally {
@@ -329,32 +382,44 @@ public final class Engine {
     }
   }
 
+  private void publish() {
+    backend.commit();
+    liveBytes.setRelease(pool.liveBytes());
+  }
+
   /** Hands on whatever has waited since the last tick, and says whether anything still waits. */
   private boolean tick() {
-    long now = batch;
-    boolean waiting = now < 0 || !orphans.isEmpty();
-    boolean overdue = (now < 0 && now == batchAtLastTick) || !orphans.isEmpty();
-    // Staying awake while batches pass spares their threads the cost of waking it.
-    waiting |= now != batchAtLastTick;
-    batchAtLastTick = now;
+    boolean waiting = !orphans.isEmpty();
+    boolean watched = false;
+    var overdue = new ArrayList<Window>();
     for (var all = windows.iterator(); all.hasNext(); ) {
       Window window = all.next();
-      if (window.watch != null) {
+      Backlog backlog = window.backlog;
+      if (backlog.watch != null) {
+        watched = true;
         continue;
       }
       boolean ended = !window.thread.isAlive();
-      long head = window.head();
-      overdue |= head < window.seen;
-      window.seen = window.tail();
-      if (head < window.seen) {
+      long head = backlog.head();
+      long claimed = backlog.claimed();
+      boolean moved = head != window.seenHead;
+      boolean late = claimed < window.seenTail || (backlog.unflushed && !moved && claimed == head);
+      if (late && !interleaver.ask(window, 0)) {
+        overdue.add(window);
+      }
+      window.seenHead = head;
+      window.seenTail = window.tail();
+      // Staying awake while batches pass spares their threads the cost of waking it.
+      if (moved || backlog.unflushed || head < window.seenTail) {
         waiting = true;
       } else if (ended) {
         all.remove();
       }
     }
-    if (overdue && isUsable() && lock.tryLock()) {
+    boolean freeing = !watched && !orphans.isEmpty(); // They wait while any window is watched.
+    if ((freeing || !overdue.isEmpty()) && isUsable() && lock.tryLock()) {
       try {
-        batch(this::drainUnwatched, 0);
+        batch(() -> catchUp(overdue, freeing));
       } catch (RuntimeException e) {
         return false; // It is kept in `failure`, and the next call throws it.
       } finally {
@@ -362,5 +427,13 @@ public final class Engine {
       }
     }
     return waiting && isUsable();
+  }
+
+  private boolean catchUp(List<Window> overdue, boolean freeing) {
+    if (freeing && windows.stream().allMatch(window -> window.backlog.watch == null)) {
+      drainAll();
+    }
+    overdue.stream().filter(window -> window.backlog.watch == null).forEach(w -> drain(w, 0));
+    return true;
   }
 }

@@ -3,7 +3,6 @@ package dev.hotlane.window;
 import dev.hotlane.DType;
 import dev.hotlane.OutOfDeviceMemoryException;
 import dev.hotlane.fuse.Call;
-import dev.hotlane.fuse.Fuser;
 import dev.hotlane.fuse.Strand;
 import dev.hotlane.fuse.Value;
 import dev.hotlane.fuse.View;
@@ -11,21 +10,18 @@ import dev.hotlane.op.Layout;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One thread's calls that have not yet been handed on. The public methods are for that thread.
  *
- * <p>The owner alone writes {@code tail}, with a release after filling the entry. Whoever holds the
- * engine's lock has claimed the window: it acquires {@code tail}, empties the entries below, and
- * then writes {@code head}, which the owner reads before reusing an entry. So a call takes no lock
- * and no atomic update. Without the release, a claimant could see an entry half built.
- *
- * <p>An entry that is left empty stands for one more step of the strand before it.
+ * <p>The owner alone writes {@code tail}, with a release after filling the entry. Whoever takes
+ * calls from the {@link Backlog} acquires it first. So a call takes no lock and no atomic update.
+ * Without the release, an entry could be seen half built.
  */
 public final class Window {
-  static final int CAPACITY = 128;
+  /** It is handed on when it holds this many calls. */
+  static final int FULL = 128;
 
   private static final VarHandle TAIL;
 
@@ -39,18 +35,24 @@ public final class Window {
 
   final Thread thread = Thread.currentThread();
 
-  /** The tail at the timer's last look. */
-  long seen;
+  final Backlog backlog = new Backlog();
 
-  /** Written under the engine's lock. */
-  volatile @Nullable Watch watch;
+  /** The head and the tail at the timer's last look. */
+  long seenHead;
+
+  long seenTail;
 
   private final Engine engine;
   private final Timer timer;
   private final long memoryLimit;
-  private final @Nullable Call[] calls = new Call[CAPACITY];
+  private @Nullable Call[] page = {};
   private long tail;
-  private volatile long head;
+
+  /** It cannot be full before the tail is here. */
+  private long due = FULL;
+
+  /** The tail when this thread last waited for the device, which may well be idle since. */
+  private long waitedAt;
 
   /** The tail just after the latest free, and the bytes of the frees that may still be waiting. */
   private long lastFree;
@@ -59,9 +61,6 @@ public final class Window {
 
   /** The place of the latest strand's first step. */
   private long strandStart;
-
-  /** The claimants' own: the latest strand that they have come to. */
-  private @Nullable Strand draining;
 
   Window(Engine engine) {
     this.engine = engine;
@@ -88,7 +87,7 @@ public final class Window {
   public View wrap(long address, DType type, Layout layout) {
     var storage = new Storage(type, layout, this);
     storage.borrow(address);
-    storage.written = (int) tail - CAPACITY; // No call is to come.
+    storage.written = (int) tail - Backlog.CAPACITY; // No call is to come.
     return storage;
   }
 
@@ -113,6 +112,19 @@ public final class Window {
     append(call);
   }
 
+  /**
+   * Records a call that may make a task whatever follows it. After a wait such calls go on at once,
+   * and then in batches that double, so that the device starts early. Nothing is flushed, so the
+   * tasks are the same.
+   */
+  public void recordTask(Call call) {
+    append(call);
+    long head = backlog.head();
+    if (tail - head >= head - waitedAt) {
+      engine.handOnEarly(this);
+    }
+  }
+
   /** Where the next call will go. */
   public long place() {
     return tail;
@@ -125,7 +137,7 @@ public final class Window {
 
   /** Whether the latest strand ends at this place, which is the next, and is still here whole. */
   public boolean mayExtend(long end) {
-    return end == tail && head <= strandStart;
+    return end == tail && backlog.head() <= strandStart;
   }
 
   /** Records the first step of a strand or, with null, the next of the latest. */
@@ -148,7 +160,7 @@ public final class Window {
         ((Storage) out.value()).shared = true;
         engine.handOn(home);
       }
-      record(new Call.Take(strand, step, out.value()));
+      append(new Call.Take(strand, step, out.value()));
       if (home != this) {
         engine.handOn(this);
       }
@@ -167,11 +179,11 @@ public final class Window {
     target.overwritten = true;
     if (target.shared) {
       engine.handOnOthers(this);
-      record(call);
+      append(call);
       engine.handOn(this);
     } else {
       target.written = (int) tail;
-      record(call);
+      recordTask(call);
     }
   }
 
@@ -182,7 +194,7 @@ public final class Window {
       engine.handOnOthers(this);
     }
     targets.forEach(target -> target.overwritten = true);
-    record(launch);
+    append(launch);
     engine.handOn(this);
   }
 
@@ -209,22 +221,38 @@ public final class Window {
 
   private void append(@Nullable Call call) {
     long at = tail;
-    if (at - head == CAPACITY) {
-      engine.handOn(this); // Throws: only a hand-on that failed leaves the window full.
+    int index = (int) at & (Backlog.PAGE - 1);
+    if (index == 0) {
+      turnPage();
     }
     if (call != null) {
-      calls[(int) at & (CAPACITY - 1)] = call;
+      page[index] = call;
     }
     TAIL.setRelease(this, at + 1);
-    if (at + 1 - head == CAPACITY) {
-      engine.handOn(this);
+    if (at + 1 >= due) {
+      handOnIfFull();
     }
     timer.notice();
   }
 
+  private void turnPage() {
+    if (!backlog.hasRoomForPage(tail)) {
+      engine.makeRoom(this);
+    }
+    page = backlog.newPage(tail);
+  }
+
+  private void handOnIfFull() {
+    if (tail - backlog.claimed() >= FULL) {
+      strandStart = -1; // The strand is cut here, even if nobody has come to it yet.
+      engine.handOnFull(this);
+    }
+    due = backlog.claimed() + FULL;
+  }
+
   private void recordFree(Value[] storages, List<Strand> strands) {
     boolean shared = false;
-    if (head >= lastFree) {
+    if (backlog.head() >= lastFree) {
       freedBytes = 0;
     }
     for (Value value : storages) {
@@ -237,7 +265,7 @@ public final class Window {
     if (shared) {
       engine.handOnOthers(this);
     }
-    record(new Call.Free(storages, strands));
+    append(new Call.Free(storages, strands));
     lastFree = tail;
     // Another thread may count on this memory next, and does not look in this window for it.
     if (freedBytes > memoryLimit / 1024) {
@@ -247,8 +275,8 @@ public final class Window {
 
   /** Whether the call at a place with these low bits may still be waiting here. */
   private boolean mayHold(int place) {
-    int ahead = place - (int) head;
-    return ahead >= 0 && ahead < CAPACITY;
+    int ahead = place - (int) backlog.head();
+    return ahead >= 0 && ahead < Backlog.CAPACITY;
   }
 
   private OutOfDeviceMemoryException tooLarge(long bytes) {
@@ -256,33 +284,16 @@ public final class Window {
         "out of memory: %d bytes wanted, limit %d".formatted(bytes, memoryLimit));
   }
 
-  long head() {
-    return head;
+  /** For the owner. */
+  void noteWait() {
+    waitedAt = tail;
   }
 
   long tail() {
     return (long) TAIL.getAcquire(this);
   }
 
-  /** Passes on every call recorded so far. The caller holds the engine's lock. */
-  void drain(Fuser fuser) {
-    long end = tail();
-    for (long at = head; at < end; ) {
-      int index = (int) at++ & (CAPACITY - 1);
-      Call call = calls[index];
-      calls[index] = null;
-      if (call != null && !(call instanceof Strand)) {
-        fuser.accept(call);
-        continue;
-      }
-      Strand strand = call == null ? Objects.requireNonNull(draining) : (Strand) call;
-      draining = strand;
-      long first = at - 1;
-      while (at < end && calls[(int) at & (CAPACITY - 1)] == null) {
-        at++;
-      }
-      fuser.accept(strand, (int) (at - first));
-    }
-    head = end;
+  boolean hasCalls() {
+    return backlog.head() < tail();
   }
 }
