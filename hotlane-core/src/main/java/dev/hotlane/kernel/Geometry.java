@@ -47,6 +47,11 @@ public record Geometry(
     return LAUNCH_COST + bytes * NANOS_PER_BYTE_AND_THREAD / threads;
   }
 
+  /** The part of that which no number of threads would save. */
+  public static long fullGridCost(long bytes) {
+    return bytes * NANOS_PER_BYTE_AND_THREAD / SATURATING_THREADS;
+  }
+
   public Geometry withSharedBytes(int bytes) {
     return new Geometry(blocksX, blocksY, blocksZ, threadsX, threadsY, threadsZ, bytes);
   }

@@ -22,7 +22,11 @@ final class Hazards {
   }
 
   static long copyCost(Graph.Buffer buffer) {
-    return COPY_COST + buffer.bytes() / COPIED_PER_NANO;
+    return COPY_COST + busCost(buffer.bytes());
+  }
+
+  static long busCost(long bytes) {
+    return bytes / COPIED_PER_NANO;
   }
 
   /** Starts on the next step, for the caller to place. */

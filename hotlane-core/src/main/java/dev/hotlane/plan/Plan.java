@@ -8,7 +8,7 @@ import java.util.List;
  *
  * @param offsets for each buffer; that of one which is never used means nothing
  * @param peakBytes the size of the piece
- * @param nanos how long the job takes by the guessed costs, if its streams never compete
+ * @param nanos how long the job takes by the guessed costs, alone on a card
  */
 public record Plan(
     List<Action> actions, int streams, List<Long> offsets, long peakBytes, long nanos) {

@@ -10,19 +10,24 @@ import org.jspecify.annotations.Nullable;
  * Trades concurrency for memory. It tries a few orders of the launches on each number of streams:
  * the fewer streams, the more is ordered anyway, and the more buffers can share bytes. The best
  * packing is NP-hard, so "least" means the least of these.
+ *
+ * <p>Nothing tells how much a kernel computes on its bytes. So a plan must be quick both if kernels
+ * take what their bytes suggest, and if they take so long that copies do not matter.
  */
 public final class Planner {
   /** As many as a context has hardware queues by default. */
   private static final int MOST_STREAMS = 8;
 
-  /** Costs are guesses, so a plan that is slower by only one part in this many is as good. */
-  private static final int TOLERANCE = 20;
+  /** Costs are guesses, so a plan that is slower by only this factor is as good. */
+  private static final double TOLERANCE = 1.05;
 
   private static final Comparator<Plan> LEANEST =
       Comparator.comparingLong(Plan::peakBytes).thenComparingInt(Plan::streams);
 
   private final Graph graph;
   private final List<Timetable> quickestFirst = new ArrayList<>();
+  private final long leastNanos;
+  private final long leastKernelNanos;
 
   public Planner(Graph graph) {
     this.graph = graph;
@@ -35,7 +40,9 @@ public final class Planner {
         }
       }
     }
-    quickestFirst.sort(Comparator.comparingLong(Timetable::nanos));
+    leastNanos = quickestFirst.stream().mapToLong(t -> t.nanos).min().orElseThrow();
+    leastKernelNanos = quickestFirst.stream().mapToLong(t -> t.kernelNanos).min().orElseThrow();
+    quickestFirst.sort(Comparator.comparingDouble(this::slowdown));
   }
 
   /** The launches as they were written, on one stream, and no memory used twice. */
@@ -46,15 +53,15 @@ public final class Planner {
   /** The leanest of the quickest plans within a budget, or null if there is none. */
   public @Nullable Plan within(long budget) {
     Plan best = null;
-    long slowest = Long.MAX_VALUE;
+    double slowest = Double.MAX_VALUE;
     for (Timetable table : quickestFirst) {
-      if (table.nanos() > slowest) {
+      if (slowdown(table) > slowest) {
         break;
       }
       Plan plan = Packer.pack(graph, table, true);
       if (plan.peakBytes() <= budget && (best == null || LEANEST.compare(plan, best) < 0)) {
         best = plan;
-        slowest = Math.min(slowest, plan.nanos() + plan.nanos() / TOLERANCE);
+        slowest = Math.min(slowest, slowdown(table) * TOLERANCE);
       }
     }
     return best;
@@ -66,5 +73,12 @@ public final class Planner {
         .mapToLong(table -> Packer.pack(graph, table, true).peakBytes())
         .min()
         .orElseThrow();
+  }
+
+  /** Against the quickest plan, in the case that suits this one less. */
+  private double slowdown(Timetable table) {
+    return Math.max(
+        (table.nanos + 1.0) / (leastNanos + 1.0),
+        (table.kernelNanos + 1.0) / (leastKernelNanos + 1.0));
   }
 }

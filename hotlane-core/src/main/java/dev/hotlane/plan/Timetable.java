@@ -24,7 +24,10 @@ final class Timetable {
   /** From the scheduler's queues to streams, which are numbered as they are first used. */
   private final Map<Integer, Integer> streams = new HashMap<>();
 
-  private long nanos;
+  /** With copies at their guessed cost, and at none. */
+  final long nanos;
+
+  final long kernelNanos;
 
   Timetable(Graph graph, List<Integer> order, int mostStreams) {
     this.graph = graph;
@@ -53,10 +56,8 @@ final class Timetable {
       add(Kind.LAUNCH, index, queue, launch.reads(), launch.writes());
       downloads.forEach(b -> add(Kind.DOWNLOAD, b, queue, List.of(b), List.of()));
     }
-  }
-
-  long nanos() {
-    return nanos;
+    nanos = Forecast.nanos(graph, actions, true);
+    kernelNanos = Forecast.nanos(graph, actions, false);
   }
 
   int streams() {
@@ -73,7 +74,6 @@ final class Timetable {
     steps.add(step);
     actions.add(
         new Action(kind, subject, stream, scheduler.waits().stream().map(Step::number).toList()));
-    nanos = Math.max(nanos, step.finish());
   }
 
   private long copyCost(List<Integer> buffers) {

@@ -2,6 +2,7 @@ package dev.hotlane.plan;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.hotlane.kernel.Geometry;
 import dev.hotlane.plan.Plan.Action;
 import dev.hotlane.plan.Plan.Kind;
 import java.util.ArrayList;
@@ -53,6 +54,23 @@ class PlannerTest {
       assertThat(plan.actions()).allMatch(action -> action.waits().isEmpty());
     }
     assertThat(planner.within(7 * 1024).peakBytes()).as("7 are no quicker than 4").isEqualTo(4096);
+  }
+
+  @Test
+  void streamsAreSpentOnlyOnKernelsThatLeaveRoom() {
+    long bytes = 100 << 20;
+    var buffers = Collections.nCopies(8, new Graph.Buffer("b", bytes, true, false));
+    for (int blocks : new int[] {16, 4096}) {
+      long cost = new Geometry(blocks, 1, 1, 256, 1, 1, 0).cost(bytes);
+      var launches =
+          IntStream.range(0, 8)
+              .mapToObj(i -> new Graph.Launch("k", List.of(), List.of(i), cost))
+              .toList();
+      Plan plan = new Planner(new Graph(buffers, launches)).within(Long.MAX_VALUE);
+      assertThat(plan.nanos()).as("uploads take turns").isGreaterThan(Hazards.busCost(8 * bytes));
+      // By the guesses two streams keep the bus busy, but a narrow kernel may compute for long.
+      assertThat(plan.peakBytes()).isEqualTo((blocks == 16 ? 8 : 2) * bytes);
+    }
   }
 
   @Test

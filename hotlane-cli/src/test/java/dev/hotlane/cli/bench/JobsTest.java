@@ -51,6 +51,21 @@ class JobsTest {
         .isBetween(0.99 * gigabytes, 1.01 * gigabytes);
   }
 
+  @ParameterizedTest
+  @CsvSource({"true, 0.25", "false, 0.5"})
+  void thePlansSaveMemory(boolean narrow, double share) {
+    double usual = 0;
+    double least = 0;
+    for (Program program : Program.values()) {
+      Graph graph = program.sketch(JobMethod.DEFAULT_SCALE, narrow).graph();
+      double serial = (double) Planner.serial(graph).peakBytes() * Program.values().length;
+      usual += (double) new Planner(graph).within(Long.MAX_VALUE).peakBytes() / serial;
+      least += (double) new Planner(graph).leastBytes() / serial;
+    }
+    assertThat(1 - usual).isGreaterThan(share);
+    assertThat(1 - least).isGreaterThan(0.5);
+  }
+
   /** NVRTC compiles every kernel, and the fake driver runs the same sources as g++ built them. */
   @Test
   void everyProgramGivesRightResultsOnTheFakeDriver() throws Exception {
