@@ -92,7 +92,10 @@ class FakeDriverTest {
       try (Hotlane gpu = open(1);
           Hotlane neighbour = open(1)) {
         Concurrently.run(2, Thread.ofVirtual(), i -> launches(i == 0 ? gpu : neighbour));
-        ptx(gpu);
+        try (var _ = gpu.trace(Path.of("trace.json"))) {
+          ptx(gpu);
+        }
+        assertThat(Files.readString(Path.of("trace.json"))).contains("the kernel bump");
       }
       jobsOnFourCards();
       swaps((arguments[0] + "\0").getBytes(StandardCharsets.UTF_8));

@@ -11,8 +11,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Random;
+import java.util.regex.Pattern;
 import javax.xml.parsers.DocumentBuilderFactory;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -123,6 +125,36 @@ class JobTest {
     refused(() -> job.explain(folder.resolve("job.png")), ".svg or .dot");
     assertThatThrownBy(() -> job.explain(folder.resolve("absent/job.svg")))
         .hasMessageContaining("cannot write");
+  }
+
+  @Test
+  void aTraceShowsKernelsAndTheStepsOfJobsInTheirOrder(@TempDir Path folder) throws Exception {
+    Job job = diamond();
+    Trace trace = gpu.trace(folder.resolve("trace.json"));
+    try (trace;
+        var _ = gpu.scope()) {
+      queue.submit(job).join();
+      queue.submit(job.withReplay(true)).join();
+      kernels.bump.launch(GRID, gpu.empty(DType.I32, 0), 1, 0);
+    }
+    List<String> labels =
+        Pattern.compile(
+                "\"name\":\"([^\"]*)\",\"pid\":1,\"tid\":\\d+,\"ts\":([\\d.]+),\"dur\":[\\d.]+}")
+            .matcher(Files.readString(folder.resolve("trace.json")))
+            .results()
+            .sorted(Comparator.comparingDouble(slice -> Double.parseDouble(slice.group(2))))
+            .map(slice -> slice.group(1))
+            .toList();
+    assertThat(labels)
+        .containsExactly(
+            "upload b0",
+            "mix",
+            "mix",
+            "mix",
+            "download b3",
+            "a CUDA graph of 5 steps",
+            "the kernel bump");
+    assertThat(trace.dropped()).isZero();
   }
 
   @Test

@@ -63,8 +63,9 @@ final class CudaStreams implements Streams {
   }
 
   @Override
-  public long createEvent() {
-    long event = context.get(() -> driver.getLong("cuEventCreate", EVENT_WITHOUT_TIMING));
+  public long createEvent(boolean timed) {
+    int flags = timed ? 0 : EVENT_WITHOUT_TIMING;
+    long event = context.get(() -> driver.getLong("cuEventCreate", flags));
     events.add(event);
     return event;
   }
@@ -126,6 +127,12 @@ final class CudaStreams implements Streams {
     int status = (int) context.get(() -> driver.attempt("cuEventQuery", event));
     driver.require("a kernel", status == Driver.NOT_READY ? 0 : status);
     return status == 0;
+  }
+
+  @Override
+  public long nanosBetween(long first, long second) {
+    int millis = (int) context.get(() -> driver.getInt("cuEventElapsedTime", first, second));
+    return Math.round(1e6 * Float.intBitsToFloat(millis));
   }
 
   @Override

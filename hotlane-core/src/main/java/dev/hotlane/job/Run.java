@@ -59,7 +59,8 @@ final class Run {
 
   private void issue(Site site, Duration patience) {
     long base = site.take(plan.peakBytes(), result);
-    try (var flight = new Flight(site.streams, patience, site.host::noteProgress)) {
+    try (var flight =
+        new Flight(site.streams, patience, site.host::noteProgress, site.host.observer())) {
       try {
         for (Plan.Action action : plan.actions()) {
           if (result.isDone()) {
@@ -105,7 +106,9 @@ final class Run {
               .map(a -> new Replay.Placed(command(site, a, base), a.stream(), a.waits()))
               .toList();
       return new Site.Prepared(
-          plan, base, new Replay(site.streams, steps, patience, site.host::noteProgress));
+          plan,
+          base,
+          new Replay(site.streams, steps, patience, site.host::noteProgress, site.host.observer()));
     } catch (RuntimeException e) {
       site.giveBack(base, plan.peakBytes());
       throw e;

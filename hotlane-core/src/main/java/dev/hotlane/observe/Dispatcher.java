@@ -56,6 +56,16 @@ final class Dispatcher implements Observer {
   }
 
   @Override
+  public boolean isTracing() {
+    return timeline.isTracing();
+  }
+
+  @Override
+  public void streamed(String label, long started, long ended) {
+    timeline.streamed(label, started, ended);
+  }
+
+  @Override
   public void dropped(long records) {
     timeline.dropped(records);
   }

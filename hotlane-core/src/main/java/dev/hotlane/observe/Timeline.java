@@ -56,11 +56,14 @@ public final class Timeline implements Observer {
     }
   }
 
+  private record Streamed(String label, long started, long ended) {}
+
   private final String name;
   private final OutputStream out;
   private final boolean patient;
   private final Tiles tiles;
   private final Queue<Interval> intervals;
+  private final Queue<Streamed> streamed;
   private final Set<Interval> unended = ConcurrentHashMap.newKeySet();
   private final TraceFormat format;
   private final AtomicLong records = new AtomicLong();
@@ -81,6 +84,7 @@ public final class Timeline implements Observer {
     try {
       tiles = new Tiles(capacity);
       intervals = new ArrayBlockingQueue<>(Math.ceilDiv(capacity, 16));
+      streamed = new ArrayBlockingQueue<>(Math.ceilDiv(capacity, 8));
       format = new TraceFormat(out, device, System.nanoTime());
       writer = Thread.ofPlatform().daemon().name("hotlane-trace").start(this::write);
     } catch (IOException | RuntimeException | Error e) {
@@ -137,6 +141,18 @@ public final class Timeline implements Observer {
     }
   }
 
+  @Override
+  public boolean isTracing() {
+    return true;
+  }
+
+  @Override
+  public void streamed(String label, long started, long ended) {
+    if (!streamed.offer(new Streamed(label, started, ended))) {
+      dropped(1);
+    }
+  }
+
   /** The program is about to wait for the last tiles, so patience is no longer renewed. */
   void hurry() {
     hurried = true;
@@ -180,6 +196,10 @@ public final class Timeline implements Observer {
       for (int waiting = intervals.size(); waiting > 0; waiting--, count++) {
         Interval interval = intervals.remove();
         format.activity(interval.activity, interval.detail, interval.started, interval.ended);
+      }
+      for (int waiting = streamed.size(); waiting > 0; waiting--, count++) {
+        Streamed step = streamed.remove();
+        format.streamed(step.label, step.started, step.ended);
       }
       records.addAndGet(count);
       if (!hurried) {

@@ -38,11 +38,11 @@ final class TraceFormat {
 
   /** Slices on a track must not overlap, so an activity gets a further track when they would. */
   private static final class HostTrack {
-    final Activity activity;
+    final String name;
     long busyUntil;
 
-    HostTrack(Activity activity) {
-      this.activity = activity;
+    HostTrack(String name) {
+      this.name = name;
     }
   }
 
@@ -86,10 +86,18 @@ final class TraceFormat {
   }
 
   void activity(Activity activity, String detail, long started, long ended) throws IOException {
-    int track = hostTrack(activity, started - origin, ended - origin);
+    int track = hostTrack(Activities.label(activity), started - origin, ended - origin);
     json.put(opening(Activities.label(activity), HOST));
     slice(track, started, ended);
     json.put(",\"args\":{\"detail\":").put(quoted(detail)).put("}}");
+    flushIfLarge();
+  }
+
+  void streamed(String label, long started, long ended) throws IOException {
+    int track = hostTrack("streams", started - origin, ended - origin);
+    json.put(opening(label, HOST));
+    slice(track, started, ended);
+    json.put("}");
     flushIfLarge();
   }
 
@@ -118,16 +126,15 @@ final class TraceFormat {
     json.count(track).put(START).micros(start).put(DURATION).micros(ended - origin - start);
   }
 
-  private int hostTrack(Activity activity, long start, long end) {
+  private int hostTrack(String name, long start, long end) {
     int index = 0;
     while (index < hostTracks.size()
-        && (hostTracks.get(index).activity != activity
-            || hostTracks.get(index).busyUntil > start)) {
+        && (!hostTracks.get(index).name.equals(name) || hostTracks.get(index).busyUntil > start)) {
       index++;
     }
     if (index == hostTracks.size()) {
-      hostTracks.add(new HostTrack(activity));
-      name("thread_name", HOST, FIRST_HOST_TRACK + index, Activities.label(activity));
+      hostTracks.add(new HostTrack(name));
+      name("thread_name", HOST, FIRST_HOST_TRACK + index, name);
     }
     hostTracks.get(index).busyUntil = end;
     return FIRST_HOST_TRACK + index;

@@ -249,7 +249,7 @@ final class Launcher {
   private Burst burst() {
     Burst made = burst;
     if (made == null) {
-      made = new Burst(card.streams(), timing.patience(), this::noteKernelEnded);
+      made = new Burst(card.streams(), timing.patience(), this::noteKernelEnded, meter.observer());
       burst = made;
     }
     return made;

@@ -168,6 +168,11 @@ public final class RingBackend implements Backend, KernelHost {
   }
 
   @Override
+  public Observer observer() {
+    return meter.observer();
+  }
+
+  @Override
   public Loaded load(Image image) {
     var loaded = new Loaded[1];
     if (!launcher.betweenStays(() -> loaded[0] = card.streams().load(image))) {

@@ -4,6 +4,7 @@ import dev.hotlane.schedule.History;
 import dev.hotlane.schedule.Scheduler;
 import dev.hotlane.schedule.Step;
 import dev.hotlane.task.KernelLaunch;
+import dev.hotlane.task.Observer;
 import dev.hotlane.task.Operand;
 import java.time.Duration;
 import java.util.IdentityHashMap;
@@ -34,9 +35,9 @@ public final class Burst {
 
   private boolean open;
 
-  public Burst(Streams card, Duration patience, Runnable progress) {
+  public Burst(Streams card, Duration patience, Runnable progress, Observer observer) {
     this.card = card;
-    flight = new Flight(card, patience, progress);
+    flight = new Flight(card, patience, progress, observer);
   }
 
   public void launch(KernelLaunch launch) {

@@ -1,6 +1,7 @@
 package dev.hotlane.stream;
 
 import dev.hotlane.HotlaneException;
+import dev.hotlane.task.Observer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,6 +24,7 @@ public final class Flight implements AutoCloseable {
   private final Streams card;
   private final Duration patience;
   private final Runnable progress;
+  private final Timings timings;
   private final List<Long> streams = new ArrayList<>();
   private final List<Long> events = new ArrayList<>();
   private final @Nullable String[] labels = new String[WINDOW];
@@ -35,7 +37,8 @@ public final class Flight implements AutoCloseable {
    * @param patience how long one step may keep the host waiting
    * @param progress told whenever more steps are found to have ended
    */
-  public Flight(Streams card, Duration patience, Runnable progress) {
+  public Flight(Streams card, Duration patience, Runnable progress, Observer observer) {
+    timings = new Timings(card, observer);
     this.progress = progress;
     this.card = card;
     this.patience = patience;
@@ -62,14 +65,18 @@ public final class Flight implements AutoCloseable {
   public void issue(@Nullable String label, long stream, List<Long> waits, LongConsumer work) {
     await(issued + 1 - WINDOW);
     if (issued < WINDOW && events.size() == issued) {
-      events.add(card.createEvent());
+      events.add(card.createEvent(false));
     }
     for (long earlier : waits) {
       if (earlier > finished) {
         card.await(stream, events.get(slot(earlier)));
       }
     }
-    work.accept(stream);
+    if (label == null) {
+      work.accept(stream);
+    } else {
+      timings.around(label, stream, () -> work.accept(stream));
+    }
     long number = issued + 1;
     labels[slot(number)] = label;
     card.record(events.get(slot(number)), stream);
@@ -89,6 +96,7 @@ public final class Flight implements AutoCloseable {
   /** Notes that every step has ended, which the caller has seen by other means. */
   void settle() {
     finished = issued;
+    timings.report();
   }
 
   /** The oldest label among the steps not known to have ended. Any thread may call. */
@@ -104,10 +112,12 @@ public final class Flight implements AutoCloseable {
 
   public void awaitAll() {
     await(issued);
+    timings.report();
   }
 
   @Override
   public void close() {
+    timings.report();
     card.destroy(streams, events);
   }
 

@@ -1,5 +1,6 @@
 package dev.hotlane.stream;
 
+import dev.hotlane.task.Observer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -19,7 +20,8 @@ public final class Replay implements AutoCloseable {
   private final long graph;
 
   /** The whole graph must end within {@code patience}, since its steps cannot be watched. */
-  public Replay(Streams card, List<Placed> steps, Duration patience, Runnable progress) {
+  public Replay(
+      Streams card, List<Placed> steps, Duration patience, Runnable progress, Observer observer) {
     var nodes = new ArrayList<Streams.Node>();
     var tails = new HashMap<Integer, Integer>();
     for (Placed step : steps) {
@@ -31,7 +33,7 @@ public final class Replay implements AutoCloseable {
       nodes.add(new Streams.Node(step.command, after));
     }
     this.card = card;
-    flight = new Flight(card, patience, progress);
+    flight = new Flight(card, patience, progress, observer);
     label = "a CUDA graph of " + steps.size() + " steps";
     graph = card.createGraph(nodes);
   }

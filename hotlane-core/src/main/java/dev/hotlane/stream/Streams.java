@@ -27,7 +27,8 @@ public interface Streams {
 
   long createStream();
 
-  long createEvent();
+  /** One that is timed costs more to record. */
+  long createEvent(boolean timed);
 
   /** Never fails. What is queued still runs. */
   void destroy(List<Long> streams, List<Long> events);
@@ -50,6 +51,9 @@ public interface Streams {
 
   /** Throws if a kernel has faulted. */
   boolean isDone(long event);
+
+  /** From one timed event to another, which may be earlier. Throws unless both are done. */
+  long nanosBetween(long first, long second);
 
   /** Whether this is part of the card's host memory. */
   boolean isPinned(MemorySegment segment);

@@ -60,6 +60,14 @@ public interface Observer {
       int version,
       boolean compiled) {}
 
-  /** So many calls of {@link #ran} were lost, since the buffer was full. */
+  /** Whether a trace is open, so that {@link #streamed} is wanted. */
+  default boolean isTracing() {
+    return false;
+  }
+
+  /** A CUDA stream has run a user's kernel, or a step of a job. Any thread may call. */
+  default void streamed(String label, long started, long ended) {}
+
+  /** So many records were lost, since the buffer was full. */
   default void dropped(long records) {}
 }

@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 
 /**
  * Streams that do as little as CUDA promises. Nothing runs until someone waits for it. Then, by the
@@ -36,6 +37,7 @@ public final class HostStreams implements Streams {
     Op awaited;
     Runnable work;
     boolean done;
+    long doneAt;
   }
 
   /** Settings for a test to change. */
@@ -99,7 +101,7 @@ public final class HostStreams implements Streams {
   }
 
   @Override
-  public synchronized long createEvent() {
+  public synchronized long createEvent(boolean timed) {
     events.put(++issued, null);
     return issued;
   }
@@ -157,6 +159,14 @@ public final class HostStreams implements Streams {
   @Override
   public synchronized boolean isDone(long event) {
     return reach(events.get(event));
+  }
+
+  @Override
+  public synchronized long nanosBetween(long first, long second) {
+    if (Stream.of(first, second).map(events::get).anyMatch(op -> op == null || !op.done)) {
+      throw new HotlaneException("an event is not done");
+    }
+    return events.get(second).doneAt - events.get(first).doneAt;
   }
 
   @Override
@@ -240,6 +250,7 @@ public final class HostStreams implements Streams {
       Op next = newestFirst ? newestFree() : neededFor(target);
       queues.get(next.stream).remove().work.run();
       next.done = true;
+      next.doneAt = System.nanoTime();
       next.awaited = null;
     }
     return target.done;

@@ -37,7 +37,7 @@ enum Kind { STREAM, EVENT, MODULE, FUNCTION, PHYSICAL, RANGE, PINNED, GRAPH, EXE
 Handle issued = 1000;
 
 struct Op {
-  Handle number;
+  Handle number;  // When it was issued, and later when it ended.
   std::shared_ptr<Op> awaited;
   Work work;
   bool done;
@@ -52,7 +52,7 @@ struct Object {
   Kind kind;
   int card;
   size_t bytes = 0;                     // Of memory, or the dynamic shared memory of a function.
-  bool mapped = false;
+  bool mapped = false, timed = false;
   std::deque<std::shared_ptr<Op>> ops;  // Of a stream.
   std::shared_ptr<Op> last;             // Of a stream or an event.
   std::string name;                     // A module's library, or a function's name.
@@ -119,7 +119,7 @@ void drain(int card) {
     if (!(busy[card] = newest)) return;
     std::shared_ptr<Op> op = newest->ops[0];
     held.unlock(), op->work(), held.lock();
-    *op = {op->number, nullptr, nullptr, true};
+    *op = {++issued, nullptr, nullptr, true};
     newest->ops.pop_front();
   }
 }
@@ -214,7 +214,10 @@ extern "C" int cuStreamSynchronize(Handle stream) {
 }
 API(cuStreamWaitEvent, (Handle stream, Handle event, unsigned flags),
     REQUIRE(get(EVENT, event).last && !flags); push(stream, [] {}, get(EVENT, event).last))
-API(cuEventCreate, (Handle* out, unsigned), make(EVENT, out))
+API(cuEventCreate, (Handle* out, unsigned flags), REQUIRE(flags == 0 || flags == 2); make(EVENT, out).timed = !flags)
+API(cuEventElapsedTime, (float* millis, Handle first, Handle second), Object &a = get(EVENT, first), &b = get(EVENT, second);
+    REQUIRE(a.timed && b.timed && a.last && a.last->done && b.last && b.last->done);
+    *millis = (int64_t)(b.last->number - a.last->number) / 1e3)
 API(cuEventRecord, (Handle event, Handle stream), push(stream, [] {}); get(EVENT, event).last = get(STREAM, stream).last)
 API(cuEventQuery, (Handle event), REQUIRE(get(EVENT, event).last); return query(get(EVENT, event).last))
 API(cuEventDestroy_v2, (Handle event), drop(EVENT, event))

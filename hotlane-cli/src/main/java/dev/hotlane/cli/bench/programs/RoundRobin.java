@@ -16,6 +16,7 @@ import dev.hotlane.schedule.Step;
 import dev.hotlane.stream.Command;
 import dev.hotlane.stream.Replay;
 import dev.hotlane.stream.Streams;
+import dev.hotlane.task.Observer;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -56,7 +57,11 @@ public final class RoundRobin implements AutoCloseable {
       record(instance);
       graph =
           new Replay(
-              streams, place(instance.sketch.buffers.size()), Timing.DEFAULT.patience(), () -> {});
+              streams,
+              place(instance.sketch.buffers.size()),
+              Timing.DEFAULT.patience(),
+              () -> {},
+              Observer.NONE);
     } catch (RuntimeException e) {
       card.close();
       throw e;
