@@ -21,16 +21,11 @@ interface JobMethod extends Method {
 
   Map<Contender, Result> measure(Plan plan, List<Contender> systems, Stock stock);
 
-  /** With data of its own. */
-  default Map<Contender, Result> measure(Plan plan, List<Contender> systems) {
-    try (var stock = new Stock(plan.options())) {
-      return measure(plan, systems, stock);
-    }
-  }
-
   @Override
   default Result measure(Rig rig) throws IOException {
-    return measure(rig.plan(), List.of(Contender.HOTLANE)).values().iterator().next();
+    try (var stock = new Stock(rig.plan().options())) {
+      return measure(rig.plan(), List.of(Contender.HOTLANE), stock).values().iterator().next();
+    }
   }
 
   /** Runs and checks a step, and says how many nanoseconds the run took. */

@@ -1,6 +1,7 @@
 package dev.hotlane.cli.bench;
 
 import dev.hotlane.Hotlane;
+import dev.hotlane.cli.bench.programs.Stock;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.time.Duration;
@@ -32,21 +33,24 @@ final class Run implements AutoCloseable {
 
   /** Each row has a new runtime, so no row inherits another's native code, or its breakdown. */
   void measureHotlane() throws IOException {
-    for (Case c : plan.cases()) {
-      List<Contender> systems =
-          Arrays.stream(Contender.values()).filter(s -> plan.casesOf(s).contains(c)).toList();
-      if (c.method() instanceof JobMethod jobs) {
-        measureJobs(c, jobs, systems);
-      } else if (systems.contains(Contender.HOTLANE)) {
-        measureSteps(c);
+    try (var stock = new Stock(plan.options())) {
+      for (Case c : plan.cases()) {
+        List<Contender> systems =
+            Arrays.stream(Contender.values()).filter(s -> plan.casesOf(s).contains(c)).toList();
+        if (c.method() instanceof JobMethod jobs) {
+          measureJobs(c, jobs, systems, stock);
+        } else if (systems.contains(Contender.HOTLANE)) {
+          measureSteps(c);
+        }
       }
     }
   }
 
-  private void measureJobs(Case c, JobMethod jobs, List<Contender> systems) throws IOException {
+  private void measureJobs(Case c, JobMethod jobs, List<Contender> systems, Stock stock)
+      throws IOException {
     var results = new EnumMap<Contender, Result>(Contender.class);
     try {
-      results.putAll(systems.isEmpty() ? Map.of() : jobs.measure(plan, systems));
+      results.putAll(systems.isEmpty() ? Map.of() : jobs.measure(plan, systems, stock));
     } catch (RuntimeException e) {
       e.printStackTrace(log);
       systems.forEach(system -> results.put(system, Result.Failed.of(e)));
