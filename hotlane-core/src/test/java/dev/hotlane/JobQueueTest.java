@@ -110,9 +110,10 @@ class JobQueueTest {
   void oneReplayedJobTwiceAtOnceHasTwoPieces() {
     card.streams().hold(true);
     Job job = job(4, 1).withReplay(true);
-    List.of(job, job).forEach(queue::submit);
+    var both = CompletableFuture.allOf(queue.submit(job), queue.submit(job));
     eventually(() -> gpu.stats().reservedBytes() == 8 * MIB);
     card.streams().hold(false);
+    both.join();
     queue.close();
     assertThat(gpu.stats().reservedBytes()).isZero();
     assertThat(card.streams().handles()).isZero();

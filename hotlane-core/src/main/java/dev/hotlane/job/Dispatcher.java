@@ -140,8 +140,10 @@ public final class Dispatcher {
         continue;
       }
       decide(false);
-      if (hasWaiting()) {
+      if (lacksMemory()) {
         decide(true);
+      }
+      if (hasWaiting()) {
         LockSupport.parkNanos(this, Site.LOOK_AGAIN.toNanos());
       }
     }
@@ -158,6 +160,13 @@ public final class Dispatcher {
       }
     }
     return keeping;
+  }
+
+  /** Trimming a pool waits for the worker, so it is not done for a job that lacks only compute. */
+  private synchronized boolean lacksMemory() {
+    long free = sites.keySet().stream().mapToLong(admission::freeMemory).min().orElse(0);
+    return admission.waiting().stream()
+        .anyMatch(ticket -> ticket.job().demand.resources().memory() > free);
   }
 
   private synchronized boolean hasWaiting() {
