@@ -11,6 +11,7 @@ import dev.hotlane.task.Task;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs each task before {@link #submit} returns, on the calling thread and, if the task is large,
@@ -93,7 +94,7 @@ public final class CpuBackend implements Backend {
 
   private void run(Task task) {
     switch (task) {
-      case Task.Map map -> crew.run(new MapWork(map, null));
+      case Task.Map map -> crew.run(new MapWork(map));
       case Task.Reduce reduce -> ReduceWork.run(reduce, crew);
       case Task.Scan scan -> crew.run(new ScanWork(scan));
       case Task.Sort sort -> crew.run(new SortWork(sort));
@@ -101,13 +102,20 @@ public final class CpuBackend implements Backend {
       case Task.Norm norm -> crew.run(new NormWork(norm));
       case Task.MatVec product -> {
         crew.run(ProductWork.of(product));
-        if (product.epilogue() != null) {
-          crew.run(new MapWork(product.epilogue(), product.out()));
-        }
+        runEpilogue(product.epilogue(), product.out());
       }
-      case Task.MatMul product -> crew.run(ProductWork.of(product));
+      case Task.MatMul product -> {
+        crew.run(ProductWork.of(product));
+        runEpilogue(product.epilogue(), product.out());
+      }
       case Task.Attention attention -> crew.run(new AttentionWork(attention));
       case Task.Index index -> crew.run(new IndexWork(index));
+    }
+  }
+
+  private void runEpilogue(Task.@Nullable Map epilogue, Operand product) {
+    if (epilogue != null) {
+      crew.run(new MapWork(epilogue.reading(product)));
     }
   }
 

@@ -26,19 +26,11 @@ final class Evaluator {
     strips[0] = previous;
   }
 
-  /**
-   * The values at up to {@link Strip#LENGTH} indices, which last until the next call.
-   *
-   * @param product what an input of the kind {@link Operand.Kind#PRODUCT} reads
-   */
-  Strip evaluate(Expression expression, @Nullable Operand product, int from, int count) {
+  /** The values at up to {@link Strip#LENGTH} indices, which last until the next call. */
+  Strip evaluate(Expression expression, int from, int count) {
     Operand[] inputs = expression.inputs();
     for (int i = 0; i < inputs.length; i++) {
-      if (product != null && inputs[i].kind() == Operand.Kind.PRODUCT) {
-        Memory.read(product, from, 1, strip(i).floats, 0, count);
-      } else {
-        strip(i).load(inputs[i], expression.shape(), from, count);
-      }
+      strip(i).load(inputs[i], expression.shape(), from, count);
     }
     previous = strip(0);
     Program program = expression.program();
@@ -56,7 +48,7 @@ final class Evaluator {
     }
     for (int done = 0; done < count; done += Strip.LENGTH) {
       int length = Math.min(Strip.LENGTH, count - done);
-      Strip values = evaluate(expression, null, from + done, length);
+      Strip values = evaluate(expression, from + done, length);
       System.arraycopy(values.floats, 0, to, at + done, length);
     }
   }

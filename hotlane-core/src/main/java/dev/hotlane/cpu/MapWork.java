@@ -4,14 +4,9 @@ import dev.hotlane.task.Expression;
 import dev.hotlane.task.Operand;
 import dev.hotlane.task.Task;
 import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
 
-/**
- * Stores an expression. A unit is one element.
- *
- * @param product the result that the task is the epilogue of, if any
- */
-record MapWork(Task.Map task, @Nullable Operand product) implements Work {
+/** Stores an expression. A unit is one element. */
+record MapWork(Task.Map task) implements Work {
 
   @Override
   public int units() {
@@ -36,7 +31,7 @@ record MapWork(Task.Map task, @Nullable Operand product) implements Work {
     }
     for (int at = from; at < to; ) {
       int count = Math.min(Strip.LENGTH, to - at);
-      scratch.evaluator.evaluate(value, product, at, count).store(out, value.shape(), at, count);
+      scratch.evaluator.evaluate(value, at, count).store(out, value.shape(), at, count);
       at += count;
     }
   }

@@ -61,12 +61,12 @@ final class ProductWork implements Work {
     blocks = Math.ceilDiv(rows, blockRows);
   }
 
-  /** The product without its epilogue. Its rows always fit in one block and one slice. */
+  /** The product without its epilogue. Its row always fits in one slice. */
   static Work of(Task.MatVec task) {
     Left left = (product, _, _, _, _, to, scratch) -> prologue(task, product, to, scratch);
     return new ProductWork(
         task.batch(),
-        task.rows(),
+        1,
         task.columns(),
         task.depth(),
         left,
@@ -167,16 +167,13 @@ final class ProductWork implements Work {
     int depth = task.depth();
     Task.Normalization normalization = task.normalization();
     if (normalization == null) {
-      int count = task.rows() * depth;
-      scratch.evaluator.read(task.x(), product * count, to, 0, count);
+      scratch.evaluator.read(task.x(), product * depth, to, 0, depth);
       return;
     }
-    for (int row = 0; row < task.rows(); row++) {
-      var normalizer = new Normalizer(task.x(), row * depth, depth, normalization, scratch);
-      for (int at = 0; at < depth; at += Strip.LENGTH) {
-        int count = Math.min(Strip.LENGTH, depth - at);
-        System.arraycopy(normalizer.strip(at, count), 0, to, row * depth + at, count);
-      }
+    var normalizer = new Normalizer(task.x(), 0, depth, normalization, scratch);
+    for (int at = 0; at < depth; at += Strip.LENGTH) {
+      int count = Math.min(Strip.LENGTH, depth - at);
+      System.arraycopy(normalizer.strip(at, count), 0, to, at, count);
     }
   }
 }

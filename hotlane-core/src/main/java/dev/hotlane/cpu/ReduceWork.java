@@ -56,7 +56,7 @@ final class ReduceWork implements Work {
     Fold fold = newFold();
     for (int row = from; row < to; ) {
       int count = Math.min(to - row, Strip.LENGTH / length) * length;
-      Strip values = evaluator.evaluate(task.value(), null, row * length, count);
+      Strip values = evaluator.evaluate(task.value(), row * length, count);
       for (int at = 0; at < count; at += length) {
         fold.add(values, at, length, 0);
         fold.finish(task.out(), row++, length);
@@ -72,7 +72,7 @@ final class ReduceWork implements Work {
     Fold fold = newFold();
     for (int position = start; position < end; ) {
       int count = Math.min(Strip.LENGTH, end - position);
-      Strip values = evaluator.evaluate(task.value(), null, row * length + position, count);
+      Strip values = evaluator.evaluate(task.value(), row * length + position, count);
       fold.add(values, 0, count, position);
       position += count;
     }

@@ -28,7 +28,7 @@ record ScanWork(Task.Scan task) implements Work {
     int column = 0;
     for (int at = from * length, count; at < to * length; at += count) {
       count = Math.min(Strip.LENGTH, to * length - at);
-      Strip values = scratch.evaluator.evaluate(task.value(), null, at, count);
+      Strip values = scratch.evaluator.evaluate(task.value(), at, count);
       for (int i = 0; i < count; i++) {
         if (narrow) {
           real += values.floats[i];

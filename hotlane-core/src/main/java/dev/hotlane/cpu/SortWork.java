@@ -44,7 +44,7 @@ record SortWork(Task.Sort task) implements Work {
     long flip = task.descending() ? -1 : 0;
     for (int at = 0, count; at < keys.length; at += count) {
       count = Math.min(Strip.LENGTH, keys.length - at);
-      Strip values = evaluator.evaluate(task.value(), null, start + at, count);
+      Strip values = evaluator.evaluate(task.value(), start + at, count);
       for (int i = 0; i < count; i++) {
         long key;
         // Adding zero makes the two zeros one, and taking the bits makes all NaNs one.

@@ -4,7 +4,6 @@ import static dev.hotlane.op.Shapes.refuse;
 import static dev.hotlane.op.Shapes.splice;
 
 import dev.hotlane.DType;
-import dev.hotlane.fuse.Call;
 import dev.hotlane.fuse.Recipe;
 import dev.hotlane.fuse.View;
 import dev.hotlane.op.Layout;
@@ -70,12 +69,11 @@ public final class Products {
     }
     boolean batched = weights.layout().rank() > 2;
     int rows = batched ? x.layout().size(-2) : x.layout().count() / depth;
-    long rowBytes = Math.ceilDiv((long) depth * type.byteSize(), 16) * 16;
     View out = window.create(type, shape);
-    if (type != DType.F64
-        && rows <= Task.MatVec.MAX_ROWS
-        && rows * rowBytes <= Task.MatVec.MAX_ROW_BYTES) {
-      window.recordTask(new Recipe.Product(x, weights, bias, rows, out));
+    if (rows == 1
+        && type != DType.F64
+        && (long) depth * type.byteSize() <= Task.MatVec.MAX_ROW_BYTES) {
+      window.recordTask(new Recipe.Product(x, weights, bias, true, out));
       return out;
     }
     Layout left = batched ? x.layout() : Views.reshape(x.layout(), new int[] {rows, depth});
@@ -89,7 +87,7 @@ public final class Products {
               splice(right.strides(), 0, 0, new int[batch.length]),
               right.offset());
     }
-    window.recordTask(new Call.MatMul(x.with(left), weights.with(right), bias, out.value()));
+    window.recordTask(new Recipe.Product(x.with(left), weights.with(right), bias, false, out));
     return out;
   }
 

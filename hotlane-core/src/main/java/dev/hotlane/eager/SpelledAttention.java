@@ -34,6 +34,8 @@ public final class SpelledAttention {
     WEIGHED
   }
 
+  private static final int MAX_QUERIES = 8;
+
   private final Window window;
 
   /** The storages that are held, and their copies: queries, keys, and any mask. */
@@ -187,7 +189,7 @@ public final class SpelledAttention {
         && k.strides()[k.rank() - 2] == 1
         && queries.type() != DType.F64
         && scores.count() > 0
-        && q.size(-2) <= Task.MatVec.MAX_ROWS
+        && q.size(-2) <= MAX_QUERIES
         && q.size(-1) >= 1
         && q.size(-1) <= Task.Attention.MAX_WIDTH;
   }

@@ -26,7 +26,6 @@ public sealed interface Call
         Call.Sort,
         Call.Hold,
         Call.Recognised,
-        Call.MatMul,
         Call.Attention,
         Call.Index,
         Call.Launch {
@@ -82,9 +81,6 @@ public sealed interface Call
    * @param weights the product's left side, which need not be computed, but whose failure counts
    */
   record Recognised(Attention attention, Value weights) implements Call {}
-
-  /** {@code x} is {@code [batch..., m, k]} and {@code weights} is {@code [batch..., n, k]}. */
-  record MatMul(View x, View weights, @Nullable View bias, Value out) implements Call {}
 
   /** All views have rank 4. */
   record Attention(

@@ -61,7 +61,7 @@ final class Emitter {
   private void store(Value value, Recipe recipe) {
     if (recipe instanceof Recipe.Product product) {
       prepare(product);
-      matVec(product, value, null);
+      multiply(product, value, null);
     } else if (recipe instanceof Recipe.Norm norm) {
       norm(norm, value);
     } else if (recipe instanceof Recipe.Softmax softmax) {
@@ -92,7 +92,7 @@ final class Emitter {
           || output.instructions() > MAX_EPILOGUE) {
         store(product);
       } else if (!prepare(host)) {
-        matVec(host, product, target);
+        multiply(host, product, target);
         recipes.drop(product);
         return;
       }
@@ -107,6 +107,10 @@ final class Emitter {
     long before = tasks;
     store(product.weights.value());
     storeIfPresent(product.bias);
+    if (!product.oneRow) {
+      store(product.x.value());
+      return tasks != before;
+    }
     Recipe.Norm norm = prologueNorm(product);
     if (norm != null) {
       // What is normalised is usually wanted again, as the next residual.
@@ -171,25 +175,6 @@ final class Emitter {
     List<Operand> work = call.work().stream().map(access::write).toList();
     Operand out = access.write(call.out());
     var task = new Task.Sort(value, length, call.keep(), call.descending(), work, out);
-    submit(task, access, call.out());
-  }
-
-  void matMul(Call.MatMul call) {
-    store(call.x().value());
-    store(call.weights().value());
-    storeIfPresent(call.bias());
-    var access = new Access(pool);
-    int[] shape = call.x().layout().shape();
-    var task =
-        new Task.MatMul(
-            Arrays.copyOf(shape, shape.length - 2),
-            shape[shape.length - 2],
-            call.weights().layout().size(-2),
-            shape[shape.length - 1],
-            access.read(call.x()),
-            access.read(call.weights()),
-            access.readIfPresent(call.bias()),
-            access.write(call.out()));
     submit(task, access, call.out());
   }
 
@@ -307,12 +292,13 @@ final class Emitter {
     submit(new Task.Norm(value, length, normalization, access.write(out)), access, out);
   }
 
-  /** The prologue has been traced in {@code input}, and any epilogue in {@code output}. */
-  private void matVec(Recipe.Product product, Value out, @Nullable View target) {
+  /** Any prologue has been traced in {@code input}, and any epilogue in {@code output}. */
+  private void multiply(Recipe.Product product, Value out, @Nullable View target) {
     var access = new Access(pool);
     access.forbid(kills.failure(product));
     Recipe.Norm norm = prologueNorm(product);
-    Expression x = input.expression(access);
+    Expression row = product.oneRow ? input.expression(access) : null;
+    Operand x = product.oneRow ? null : access.read(product.x);
     Task.Normalization normalization = null;
     if (norm != null) {
       normalization = normalization(norm, access);
@@ -328,21 +314,23 @@ final class Emitter {
     if (target != null) {
       access.wrote(target.value());
     }
-    int[] shape = product.weights.layout().shape();
     tasks++;
-    if (runnable) {
+    if (!runnable) {
+      return;
+    }
+    epilogue = access.runnable() ? epilogue : null;
+    int[] shape = product.weights.layout().shape();
+    int[] batch = Arrays.copyOf(shape, shape.length - 2);
+    int columns = shape[shape.length - 2];
+    int depth = shape[shape.length - 1];
+    if (row != null) {
       backend.submit(
           new Task.MatVec(
-              Arrays.copyOf(shape, shape.length - 2),
-              product.rows,
-              shape[shape.length - 2],
-              shape[shape.length - 1],
-              x,
-              normalization,
-              weights,
-              bias,
-              sums,
-              access.runnable() ? epilogue : null));
+              batch, columns, depth, row, normalization, weights, bias, sums, epilogue));
+    } else if (x != null) {
+      int rows = product.x.layout().size(-2);
+      backend.submit(
+          new Task.MatMul(batch, rows, columns, depth, x, weights, bias, sums, epilogue));
     }
   }
 
@@ -362,7 +350,8 @@ final class Emitter {
   }
 
   private static Recipe.@Nullable Norm prologueNorm(Recipe.Product product) {
-    return product.x.value().recipe instanceof Recipe.Norm norm
+    return product.oneRow
+            && product.x.value().recipe instanceof Recipe.Norm norm
             && norm.isSeenWholeBy(product.x)
             && product.weights.layout().rank() == 2
         ? norm

@@ -114,7 +114,6 @@ public final class Fuser implements AutoCloseable {
         define(hold.copy());
       }
       case Call.Recognised recognised -> emitter.attention(recognised);
-      case Call.MatMul matMul -> emitter.matMul(matMul);
       case Call.Attention attention -> emitter.attention(attention);
       case Call.Launch launch -> launch(launch);
       case Call.Index index -> {
@@ -200,7 +199,6 @@ public final class Fuser implements AutoCloseable {
       case Call.Scan scan -> scan.out();
       case Call.Sort sort -> sort.out();
       case Call.Recognised recognised -> recognised.attention().out().value();
-      case Call.MatMul matMul -> matMul.out();
       case Call.Attention attention -> attention.out().value();
       case Call.Index index -> (index.scatter() ? index.table() : index.flat()).value();
       case Call.Free _,

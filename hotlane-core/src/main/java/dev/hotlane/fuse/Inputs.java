@@ -36,7 +36,7 @@ final class Inputs {
       if ((other == null ? null : other.value) == value
           && kinds[i] == kind
           // A product is one input under any shape, since it is read by its linear index.
-          && (layouts[i] == layout || kind == Kind.PRODUCT || layouts[i].sameElements(layout))) {
+          && (layouts[i] == layout || kind.isProduct() || layouts[i].sameElements(layout))) {
         return i;
       }
     }
@@ -46,7 +46,7 @@ final class Inputs {
     kinds[count] = kind;
     views[count] = view;
     layouts[count] = layout;
-    rotates |= kind == Kind.ROTATED;
+    rotates |= kind.isRotated();
     return count++;
   }
 
@@ -65,7 +65,7 @@ final class Inputs {
       View view = views[i];
       int[] strides = axes.strides(i);
       operands[i] =
-          view == null || kinds[i] == Kind.PRODUCT
+          view == null || kinds[i].isProduct()
               ? new Operand(kinds[i], view == null ? DType.I64 : view.type, null, 0, 0, strides)
               : access.read(kinds[i], view, strides);
     }

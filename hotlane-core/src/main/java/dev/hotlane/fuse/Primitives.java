@@ -51,7 +51,7 @@ final class Primitives {
       case Recipe.Elementwise recipe -> of(recipe);
       case Call.Assign assign -> of(assign.value());
       case Recipe.Norm norm -> of(norm.centered ? Other.LAYER_NORM : Other.RMS_NORM);
-      case Recipe.Product _, Call.MatMul _, Call.Recognised _ -> of(Other.MATMUL);
+      case Recipe.Product _, Call.Recognised _ -> of(Other.MATMUL);
       case Call.Reduce reduce -> FIRST_REDUCTION + reduce.reduction().ordinal();
       case Call.Scan _ -> of(Other.CUMSUM);
       case Call.Sort _ -> of(Other.SORT);

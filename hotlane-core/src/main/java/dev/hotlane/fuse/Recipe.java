@@ -158,21 +158,22 @@ public abstract sealed class Recipe implements Call {
   }
 
   /**
-   * A product with few rows. {@code weights} is {@code [batch..., n, k]}; {@code x}, in row-major
-   * order, gives the rows of each product in turn.
+   * {@code weights} is {@code [batch..., n, k]}, and {@code x} is {@code [batch..., m, k]}.
+   *
+   * <p>A product of {@code oneRow} takes {@code x} in any shape, as each product's row in turn.
    */
   public static final class Product extends Recipe {
     final View x;
     final View weights;
     final @Nullable View bias;
-    final int rows;
+    final boolean oneRow;
 
-    public Product(View x, View weights, @Nullable View bias, int rows, View out) {
+    public Product(View x, View weights, @Nullable View bias, boolean oneRow, View out) {
       super(x, weights, bias, out);
       this.x = x;
       this.weights = weights;
       this.bias = bias;
-      this.rows = rows;
+      this.oneRow = oneRow;
     }
   }
 }

@@ -228,10 +228,7 @@ final class Tracer {
       return assembler.overflowed() ? split(within) : source;
     } else if (argument instanceof Argument.Rotated rotated) {
       View view = rotated.view;
-      source =
-          view.value().recipe != null
-              ? block(view.value())
-              : input(Kind.ROTATED, view, view.layout, within);
+      source = rotated(view, within);
       has = view.type;
     } else {
       source = input(Kind.COUNTER, null, ((Argument.Counter) argument).layout, within);
@@ -251,21 +248,35 @@ final class Tracer {
         : lazy(view, recipe, within);
   }
 
-  private int lazy(View view, Recipe recipe, @Nullable Value within) {
+  private int rotated(View view, @Nullable Value within) {
+    Recipe recipe = view.value().recipe;
+    if (recipe == null) {
+      return input(Kind.ROTATED, view, view.layout, within);
+    }
+    return recipe instanceof Recipe.Product
+        ? product(Kind.ROTATED_PRODUCT, view, within)
+        : block(view.value());
+  }
+
+  private int product(Kind kind, View view, @Nullable Value within) {
     Value value = view.value();
+    if (product != null && !product.equals(value)) {
+      secondBlocker = value;
+      return block(product);
+    }
+    product = value;
+    boolean sameIndex = view.layout.covers(value.count()) && value.count() == space.count();
+    return sameIndex ? input(kind, view, view.layout, within) : block(value);
+  }
+
+  private int lazy(View view, Recipe recipe, @Nullable Value within) {
     if (recipe instanceof Recipe.Product) {
-      if (product != null && !product.equals(value)) {
-        secondBlocker = value;
-        return block(product);
-      }
-      product = value;
-      boolean sameIndex = view.layout.covers(value.count()) && value.count() == space.count();
-      return sameIndex ? input(Kind.PRODUCT, view, view.layout, within) : block(value);
+      return product(Kind.PRODUCT, view, within);
     }
     if (mayJoin(recipe, view)) {
       return isMet(recipe) ? results[recipe.slot] : inline(recipe);
     }
-    return block(value);
+    return block(view.value());
   }
 
   /** The recipe behind an argument, if it is to be written next. */

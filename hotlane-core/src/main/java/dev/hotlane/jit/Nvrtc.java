@@ -75,6 +75,12 @@ public final class Nvrtc {
     }
   }
 
+  boolean isAtLeast(int major, int minor) {
+    return major() > major
+        || (major() == major
+            && Integer.parseInt(version().substring(version().indexOf('.') + 1)) >= minor);
+  }
+
   public int major() {
     return Integer.parseInt(version().substring(0, version().indexOf('.')));
   }

@@ -15,7 +15,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,11 +34,14 @@ public final class WorkerImage {
   private static final List<String> OPTIONS =
       List.of("--std=c++17", "--fmad=false", "--maxrregcount=" + Worker.MAX_REGISTERS_PER_THREAD);
 
+  /** Or the interpreter would find each opcode by a tree of comparisons. */
+  private static final String JUMP_TABLES = "--jump-table-density=20";
+
   private static final List<String> LINKABLE =
       List.of("--relocatable-device-code=true", "-DHL_LINKED");
   private static final Map<String, String> SOURCES = readSources();
   private static final String HASH =
-      CodeCache.sha256("" + SOURCES + OPTIONS + LINKABLE).substring(0, 32);
+      CodeCache.sha256("" + SOURCES + OPTIONS + JUMP_TABLES + LINKABLE).substring(0, 32);
 
   private WorkerImage() {}
 
@@ -50,9 +52,7 @@ public final class WorkerImage {
 
   /** The whole worker. */
   public static Nvrtc.Output compile(Nvrtc nvrtc, int arch, String... moreOptions) {
-    var options = new ArrayList<>(OPTIONS);
-    options.addAll(List.of(moreOptions));
-    return nvrtc.compile(MAIN, SOURCES, arch, options);
+    return nvrtc.compile(MAIN, SOURCES, arch, options(nvrtc, List.of(moreOptions)));
   }
 
   /** The linkable worker. */
@@ -65,8 +65,16 @@ public final class WorkerImage {
     String name = "unit_" + CodeCache.sha256(source).substring(0, 16) + ".cu";
     var files = new TreeMap<>(SOURCES);
     files.put(name, source);
-    return nvrtc.compile(
-        name, files, arch, Stream.concat(OPTIONS.stream(), LINKABLE.stream()).toList());
+    return nvrtc.compile(name, files, arch, options(nvrtc, LINKABLE));
+  }
+
+  private static List<String> options(Nvrtc nvrtc, List<String> more) {
+    var options = new ArrayList<>(OPTIONS);
+    if (nvrtc.isAtLeast(12, 9)) {
+      options.add(JUMP_TABLES);
+    }
+    options.addAll(more);
+    return options;
   }
 
   /**

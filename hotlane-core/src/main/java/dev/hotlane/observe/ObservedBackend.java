@@ -95,6 +95,11 @@ public final class ObservedBackend implements Backend {
   }
 
   @Override
+  public void awaitDownload(long ticket) {
+    backend.awaitDownload(ticket);
+  }
+
+  @Override
   public QueueState queueState() {
     return backend.queueState();
   }

@@ -30,7 +30,9 @@ final class TaskText {
           case Task.Norm t -> rows(t.value(), name(t.normalization()), t.length());
           case Task.MatVec t -> matVec(t);
           case Task.MatMul t ->
-              product(t.batch(), t.rows(), t.depth(), t.columns(), t.bias(), t.out());
+              followedBy(
+                  product(t.batch(), t.rows(), t.depth(), t.columns(), t.bias(), t.out()),
+                  t.epilogue());
           case Task.Attention t -> {
             steps.add("scaledDotProductAttention");
             yield "%dx%dx%dx%d over %d keys, %s"
@@ -67,11 +69,15 @@ final class TaskText {
     if (task.normalization() != null) {
       steps.add(name(task.normalization()));
     }
-    String sizes =
-        product(task.batch(), task.rows(), task.depth(), task.columns(), task.bias(), task.out());
-    if (task.epilogue() != null) {
+    return followedBy(
+        product(task.batch(), 1, task.depth(), task.columns(), task.bias(), task.out()),
+        task.epilogue());
+  }
+
+  private String followedBy(String sizes, Task.@Nullable Map epilogue) {
+    if (epilogue != null) {
       int before = steps.size();
-      add(task.epilogue().value());
+      add(epilogue.value());
       if (steps.size() == before) {
         steps.add("copy");
       }

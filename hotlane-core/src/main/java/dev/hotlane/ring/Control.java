@@ -20,6 +20,12 @@ final class Control {
   /** The worker parks after the slot that has this bit in its mark. */
   static final int MARK_CUT = 1;
 
+  /** The relay reads up to this many slots along with the commit word; see {@link Ring}. */
+  static final int EARLY_SLOTS = 12;
+
+  /** The high half of each word in a slot or mark that is yet to be written. Few others have it. */
+  static final int CLEARED = 0xfff5_a3c9;
+
   /** In host memory, beside each slot. */
   static final class Mark {
     static final Struct STRUCT = new Struct("Mark");
@@ -42,7 +48,8 @@ final class Control {
   /** In host memory. The host writes the first line and the relay the second. */
   static final class OnHost {
     static final Struct STRUCT = new Struct("HostControl");
-    static final Field TAIL = STRUCT.u32("tail"); // The commit word.
+    // The tail in the low half; in the high half, how many slots after it are cleared.
+    static final Field COMMIT = STRUCT.u64("commit");
 
     static {
       STRUCT.newLine();

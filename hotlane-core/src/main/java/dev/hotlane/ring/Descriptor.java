@@ -19,6 +19,15 @@ final class Descriptor {
     return bytes;
   }
 
+  /** The eight bytes from {@code at} on. */
+  long word(int at) {
+    return (long) LONGS.get(bytes, at);
+  }
+
+  void setWord(int at, long value) {
+    LONGS.set(bytes, at, value);
+  }
+
   int size() {
     return size;
   }

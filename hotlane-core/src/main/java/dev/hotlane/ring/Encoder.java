@@ -4,8 +4,6 @@ import dev.hotlane.memory.Block;
 import dev.hotlane.op.Reduction;
 import dev.hotlane.ring.Wire.Attention;
 import dev.hotlane.ring.Wire.Index;
-import dev.hotlane.ring.Wire.MatMul;
-import dev.hotlane.ring.Wire.MatVec;
 import dev.hotlane.ring.Wire.Reduce;
 import dev.hotlane.ring.Wire.Rows;
 import dev.hotlane.ring.Wire.Scan;
@@ -23,12 +21,14 @@ final class Encoder {
   /** Pieces of scratch that pairs of tasks take in turn, so that neighbours can overlap. */
   private static final int SCRATCH_PIECES = 4;
 
-  private static final int[] ONE_PRODUCT = {1};
+  /** About how many times faster a lane sums rows that lie side by side, when it takes them so. */
+  private static final int ACROSS_GAIN = 8;
 
   private final Producer producer;
   private final Descriptor out;
   private final Links links;
   private final Tiling tiling;
+  private final ProductEncoder products;
   private final Block[] scratch = new Block[SCRATCH_PIECES];
   private int nextScratch;
 
@@ -38,6 +38,7 @@ final class Encoder {
     this.tiling = tiling;
     out = producer.out;
     links = producer.links;
+    products = new ProductEncoder(producer, tiling, this::map);
     long bytes = scratchBytes(tiling.lanes()) / SCRATCH_PIECES;
     for (int i = 0; i < SCRATCH_PIECES; i++) {
       scratch[i] = new Block(device + i * bytes, bytes, new History());
@@ -55,14 +56,14 @@ final class Encoder {
     producer.setSource(task);
     switch (task) {
       case Task.Map map -> map(map);
-      case Task.MatVec product -> matVec(product);
+      case Task.MatVec product -> products.matVec(product);
       case Task.Attention attention -> attention(attention);
       case Task.Reduce reduce -> reduce(reduce);
       case Task.Scan scan -> scan(scan);
       case Task.Sort sort -> sort(sort);
       case Task.Softmax softmax -> rows(softmax.value(), softmax.length(), null, softmax.out());
       case Task.Norm norm -> rows(norm.value(), norm.length(), norm.normalization(), norm.out());
-      case Task.MatMul product -> matMul(product);
+      case Task.MatMul product -> products.matMul(product);
       case Task.Index index -> index(index);
     }
   }
@@ -82,18 +83,26 @@ final class Encoder {
     producer.end(Operator.TRANSFER, tiling.transferWidth(bytes));
   }
 
+  /** Sends whole words to the host, each in a long of its own. */
+  void smallRead(Block block, long device, long host, int bytes) {
+    producer.setSource(null);
+    int at = producer.begin(Transfer.STRUCT);
+    out.put(at, Transfer.FROM, device & -Integer.BYTES);
+    out.put(at, Transfer.TO, host);
+    out.put(at, Transfer.BYTES, bytes + device % Integer.BYTES);
+    links.reads(block, device, bytes);
+    producer.end(Operator.SMALL_READ, 1);
+  }
+
   private void map(Task.Map map) {
     Expression value = map.value();
     boolean packed =
         Packing.innerStride(map.out()) == 1
             && Packing.inFours(value, value.count(), Packing.MAX_REGISTERS);
-    fillMap(producer.begin(Wire.Map.STRUCT), map, packed);
-    producer.end(Operator.MAP, tiling.elementWidth(value.count(), value.program().code().length));
-  }
-
-  private void fillMap(int at, Task.Map map, boolean packed) {
-    out.link(at, Wire.Map.VALUE, links.expression(map.value(), packed));
+    int at = producer.begin(Wire.Map.STRUCT);
+    out.link(at, Wire.Map.VALUE, links.expression(value, packed));
     out.link(at, Wire.Map.OUT, links.output(map.out()));
+    producer.end(Operator.MAP, tiling.elementWidth(value.count(), value.program().code().length));
   }
 
   private void index(Task.Index task) {
@@ -133,19 +142,29 @@ final class Encoder {
     int rows = task.value().count() / task.length();
     int parts = tiling.reduceParts(rows, task.length());
     int team = tiling.reduceTeam(rows, task.length());
-    int at;
-    if (parts > 1) {
-      Block partials = reduceParts(task, rows, parts, team);
-      team = Tiling.WARP;
-      at = beginReduce(task, rows, parts, team);
-      out.put(at, Reduce.PARTIALS, partials.address());
-      links.reads(partials, partials.address(), 1);
-    } else {
-      at = beginReduce(task, rows, parts, team);
+    if (parts == 1) {
+      int at = beginReduce(task, rows, parts, team);
       out.link(at, Reduce.VALUE, rowsOf(task.value(), task.length(), Packing.MAX_REGISTERS));
+      out.link(at, Reduce.OUT, links.output(task.out()));
+      endReduce(task, rows, parts, team);
+      return;
     }
+    Block partials = reduceParts(task, rows, parts, team);
+    int at = beginReduce(task, rows, parts, Tiling.WARP);
+    out.put(at, Reduce.PARTIALS, partials.address());
+    links.reads(partials, partials.address(), 1);
     out.link(at, Reduce.OUT, links.output(task.out()));
-    producer.end(Operator.REDUCE, tiling.teamWidth(rows, team));
+    producer.end(Operator.REDUCE, tiling.teamWidth(rows, Tiling.WARP));
+  }
+
+  private void endReduce(Task.Reduce task, int rows, int parts, int team) {
+    int width = tiling.teamWidth((long) rows * parts, team);
+    int across = tiling.width((long) Math.ceilDiv(rows, Tiling.WARP) * parts);
+    if (team > 1 && across * ACROSS_GAIN >= width && Packing.liesAcross(task)) {
+      producer.end(Operator.SUM_ACROSS, across);
+    } else {
+      producer.end(Operator.REDUCE, width);
+    }
   }
 
   /** Writes a task that folds each part of each row into scratch. */
@@ -154,7 +173,7 @@ final class Encoder {
     out.link(at, Reduce.VALUE, rowsOf(task.value(), task.length(), Packing.MAX_REGISTERS));
     Block partials = takeScratch();
     out.put(at, Reduce.PARTIALS, partials.address());
-    producer.end(Operator.REDUCE, tiling.teamWidth((long) rows * parts, team));
+    endReduce(task, rows, parts, team);
     return partials;
   }
 
@@ -218,62 +237,6 @@ final class Encoder {
     return at;
   }
 
-  private void matVec(Task.MatVec task) {
-    Operand weights = task.weights();
-    int products = Tiling.count(task.batch());
-    int span =
-        tiling.span(products, task.columns(), (long) task.depth() * weights.type().byteSize());
-    long units = (long) products * Math.ceilDiv(task.columns(), span);
-    int at = producer.begin(MatVec.STRUCT);
-    out.put(at, MatVec.COLUMNS, task.columns());
-    out.put(at, MatVec.DEPTH, task.depth());
-    out.put(at, MatVec.SPAN, span);
-    out.put(at, MatVec.UNITS, units);
-    out.put(at, MatVec.TEAM, tiling.rowTeam(task.rows(), task.depth()));
-    out.put(at, MatVec.ROWS, task.rows());
-    out.put(at, MatVec.BATCH_RANK, Math.max(1, task.batch().length));
-    out.putFlag(
-        at,
-        MatVec.ALIGNED,
-        Packing.inChunks(weights, task.depth(), 16 / weights.type().byteSize()));
-    out.link(at, MatVec.BATCH, batch(task.batch()));
-    out.link(at, MatVec.WEIGHTS, matrices(weights));
-    out.putFlag(at, MatVec.WEIGHTS_FINAL, links.lastReadIsFinal());
-    out.link(at, MatVec.X, rowsOf(task.x(), task.depth(), Packing.MAX_PROLOGUE_REGISTERS));
-    out.link(at, MatVec.NORMALIZATION, links.normalization(task.normalization()));
-    out.link(at, MatVec.BIAS, links.input(task.bias()));
-    out.link(at, MatVec.OUT, links.output(task.out()));
-    if (task.epilogue() != null) {
-      int epilogue = out.append(Wire.Map.STRUCT);
-      out.link(at, MatVec.EPILOGUE, epilogue);
-      fillMap(epilogue, task.epilogue(), false);
-      Operand[] inputs = task.epilogue().value().inputs();
-      int product = 0;
-      while (inputs[product].kind() != Operand.Kind.PRODUCT) {
-        product++;
-      }
-      out.put(at, MatVec.PRODUCT_INPUT, product);
-    }
-    boolean simple = Packing.isVecMat(task, span, tiling.threads());
-    producer.end(simple ? Operator.VEC_MAT : Operator.MAT_VEC, tiling.width(units));
-  }
-
-  private void matMul(Task.MatMul task) {
-    long units = tiling.tiles(Tiling.count(task.batch()), task.rows(), task.columns());
-    int at = producer.begin(MatMul.STRUCT);
-    out.put(at, MatMul.ROWS, task.rows());
-    out.put(at, MatMul.COLUMNS, task.columns());
-    out.put(at, MatMul.DEPTH, task.depth());
-    out.put(at, MatMul.UNITS, units);
-    out.put(at, MatMul.BATCH_RANK, Math.max(1, task.batch().length));
-    out.link(at, MatMul.BATCH, batch(task.batch()));
-    out.link(at, MatMul.X, matrices(task.x()));
-    out.link(at, MatMul.WEIGHTS, matrices(task.weights()));
-    out.link(at, MatMul.BIAS, links.input(task.bias()));
-    out.link(at, MatMul.OUT, links.output(task.out()));
-    producer.end(Operator.MAT_MUL, tiling.width(units));
-  }
-
   private void attention(Task.Attention task) {
     int rows = task.batch() * task.heads() * task.queries();
     int parts = tiling.attentionParts(rows, task.keys(), task.width());
@@ -330,17 +293,5 @@ final class Encoder {
 
   private int rowsOf(Expression value, int length, int maxRegisters) {
     return links.expression(value, Packing.inFours(value, length, maxRegisters));
-  }
-
-  // The device always has at least one batch axis.
-
-  private int batch(int[] shape) {
-    return links.axes(shape.length == 0 ? ONE_PRODUCT : shape);
-  }
-
-  private int matrices(Operand operand) {
-    int[] strides = operand.strides();
-    return links.input(
-        strides.length == 2 ? operand.withStrides(0, strides[0], strides[1]) : operand);
   }
 }

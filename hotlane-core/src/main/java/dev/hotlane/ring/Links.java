@@ -15,12 +15,15 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("EnumOrdinal") // Never stored: the device's numbering is generated to match.
 final class Links {
+  private static final long[] NO_CODE = {};
+
   private final Descriptor out;
   private final Scheduler scheduler;
   private long touched;
   private boolean lastReadIsFinal;
   private @Nullable Expression first;
   private @Nullable Expression second;
+  private int firstCodeAt;
 
   Links(Descriptor out, Scheduler scheduler) {
     this.out = out;
@@ -45,6 +48,14 @@ final class Links {
 
   @Nullable Expression secondExpression() {
     return second;
+  }
+
+  /** Makes the first expression, which is the only one that can be long, quicker to interpret. */
+  void addShortcuts() {
+    long[] code = first == null ? NO_CODE : first.program().code();
+    for (int i = 0; i + 1 < code.length; i++) {
+      out.setWord(firstCodeAt + i * Long.BYTES, Shortcuts.between(code[i], code[i + 1]));
+    }
   }
 
   void reads(Block block, long address, long bytes) {
@@ -116,6 +127,9 @@ final class Links {
     out.link(at, Wire.Expression.INPUTS, out.size());
     for (Operand input : expression.inputs()) {
       input(input);
+    }
+    if (second == null) {
+      firstCodeAt = out.size();
     }
     out.link(at, Wire.Expression.CODE, out.append(program.code()));
     out.link(at, Wire.Expression.CONSTANTS, out.append(program.constants()));

@@ -7,6 +7,8 @@ enum Operator {
   /** Has no tiles. It marks a place for the worker to park at, or for the host to wait for. */
   FENCE(0),
   TRANSFER(0),
+  /** A transfer to the host that shows its own arrival; see {@link Staging}. */
+  SMALL_READ(0),
   MAP(1),
   /** The commonest case of {@link #MAT_VEC}; see {@link Packing#isVecMat}. */
   VEC_MAT(2),
@@ -14,8 +16,10 @@ enum Operator {
   INDEX(0),
   ROWS(1),
   REDUCE(1),
+  /** A case of {@link #REDUCE}; see {@link Packing#liesAcross}. */
+  SUM_ACROSS(0),
   MAT_VEC(2),
-  MAT_MUL(0),
+  MAT_MUL(1),
   ATTENTION_JOIN(0),
   SCAN(1),
   SORT(1),

@@ -1,6 +1,7 @@
 package dev.hotlane.ring;
 
 import dev.hotlane.DType;
+import dev.hotlane.op.Reduction;
 import dev.hotlane.task.Expression;
 import dev.hotlane.task.Operand;
 import dev.hotlane.task.Task;
@@ -16,7 +17,7 @@ final class Packing {
   static final int MAX_PROLOGUE_REGISTERS = 4;
 
   /** Inputs of a prologue or an epilogue that the one-row product takes. */
-  static final int VEC_MAT_INPUTS = 3;
+  static final int VEC_MAT_INPUTS = 4;
 
   /** The most sums of a product that a lane holds at a time. */
   static final int SUMS = 128;
@@ -24,10 +25,10 @@ final class Packing {
   private Packing() {}
 
   /**
-   * Whether a product has one row, operands of one type, and nothing strided or out of line but
-   * what its epilogue touches. {@code span} is the columns for each lane.
+   * Whether a product has one row in all, operands of one type, and nothing strided or out of line,
+   * leaving its epilogue aside.
    */
-  static boolean isVecMat(Task.MatVec task, int span, int threads) {
+  static boolean isVecMat(Task.MatVec task, int threads) {
     DType type = task.weights().type();
     Expression x = task.x();
     if (x.count() != task.depth()
@@ -44,11 +45,13 @@ final class Packing {
       }
     }
     Task.Normalization norm = task.normalization();
-    Task.Map epilogue = task.epilogue();
-    return (norm == null
-            || (task.depth() <= 4 * threads && inOrder(norm.weight()) && inOrder(norm.bias())))
-        && (epilogue == null
-            || (span <= Math.min(SUMS, threads) && fewAndAlike(epilogue.value(), type)));
+    return norm == null
+        || (task.depth() <= 4 * threads && inOrder(norm.weight()) && inOrder(norm.bias()));
+  }
+
+  /** Whether such a product, with {@code span} columns for each lane, can run this epilogue. */
+  static boolean suitsVecMat(Task.Map epilogue, DType type, int span, int threads) {
+    return span <= Math.min(SUMS, threads) && fewAndAlike(epilogue.value(), type);
   }
 
   private static boolean fewAndAlike(Expression expression, DType type) {
@@ -87,6 +90,21 @@ final class Packing {
       }
     }
     return true;
+  }
+
+  /** Whether a reduction sums stored rows of floats, of which neighbours lie side by side. */
+  static boolean liesAcross(Task.Reduce task) {
+    Expression value = task.value();
+    int last = value.shape().length - 1;
+    if ((task.reduction() != Reduction.SUM && task.reduction() != Reduction.MEAN)
+        || last == 0
+        || value.shape()[last] != task.length()
+        || value.program().wide()
+        || value.program().code().length > 0) {
+      return false;
+    }
+    Operand input = value.inputs()[0];
+    return input.kind() == Operand.Kind.MEMORY && input.strides()[last - 1] == 1;
   }
 
   /** Whether every run along the last axis is whole groups of elements, on 16-byte boundaries. */

@@ -48,6 +48,10 @@ final class Producer {
   private boolean continued;
   private boolean placementsWatched;
   private @Nullable Tracepoints tracepoints;
+
+  /** Read once for each commit: the relay's stores make every reading a miss in the cache. */
+  private long retired;
+
   private int sinceYield;
   private long longCost;
   private volatile int yieldEvery;
@@ -91,7 +95,11 @@ final class Producer {
 
   /** Starts a task, and returns where its body is. */
   int begin(Struct body) {
-    scheduler.begin(ring.tail() + 1, ring.retired());
+    if (ring.tail() == ring.committed()) {
+      retired = ring.retired();
+      longCost = retired == ring.tail() ? 0 : longCost;
+    }
+    scheduler.begin(ring.tail() + 1, retired);
     links.clear();
     out.clear();
     out.append(Header.STRUCT);
@@ -118,10 +126,13 @@ final class Producer {
     }
     Expression first = links.firstExpression();
     int id =
-        natives == null || first == null
+        natives == null || first == null || operator.expressions() == 0
             ? 0
             : natives.bind(operator, width, first, links.secondExpression());
     out.put(0, Header.NATIVE, id);
+    if (id == 0) {
+      links.addShortcuts();
+    }
     observe(operator, step, id != 0, waits.size() > MAX_WAITS ? waits.subList(0, 1) : waits);
     int every = yieldEvery;
     boolean cut = every > 0 && ++sinceYield >= every;
@@ -155,9 +166,9 @@ final class Producer {
     }
     if (replayable) {
       ring.cutBefore(ring.tail());
-      launcher.runToEnd(ring::commit);
+      launcher.runToEnd(() -> ring.commit(retired));
     } else {
-      ring.commit();
+      ring.commit(retired);
       launcher.poke();
     }
   }
@@ -197,14 +208,13 @@ final class Producer {
     out.put(0, Header.OPERATION, operator.ordinal());
     out.put(0, Header.SLOTS, slots);
     long needed = ring.tail() + slots - ring.capacity();
-    long retired = ring.retired();
-    if (retired < needed) {
+    if (retired < needed && (retired = ring.retired()) < needed) {
       stallUntil(needed);
       retired = needed;
     }
     meter.raiseTo(Counter.RING_PEAK, ring.tail() + slots - retired);
     ring.noteSource(source, continued, retired);
-    ring.write(operator, out.bytes(), slots, tiles, cut);
+    ring.write(operator, out, slots, tiles, cut);
   }
 
   private void stallUntil(long position) {

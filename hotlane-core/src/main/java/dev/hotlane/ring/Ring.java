@@ -27,6 +27,11 @@ import org.jspecify.annotations.Nullable;
  * which the relay acquires. Without that order the relay would copy a slot half written. The relay
  * releases {@code retired}, which any thread may acquire; only then is a slot written again.
  *
+ * <p>To save a trip over the bus, the relay reads the next few slots along with the commit word. It
+ * may, where the commit word before said that they were <em>cleared</em>: every word of them is
+ * then either still cleared or final, since each is written once and whole. If it finds a cleared
+ * word in a committed slot, it reads again.
+ *
  * <p>Each slot has a counter on the device, to which every tile of the task that starts there adds.
  * A slot's <em>mark</em> is the value that its counter has once that is over. Counters are never
  * reset, so a waiter that comes late still finds its target reached.
@@ -36,8 +41,12 @@ final class Ring {
   private static final int POSITION_ORIGIN = -65_536;
   private static final int COUNTER_ORIGIN = -8;
 
+  private static final int SHORT_QUEUE = 48;
+
   private static final int MARK_BYTES = Mark.STRUCT.size();
-  private static final VarHandle WORD = ValueLayout.JAVA_INT.varHandle();
+  private static final long CLEARED_WORD = (long) Control.CLEARED << 32;
+  private static final VarHandle INT = ValueLayout.JAVA_INT.varHandle();
+  private static final VarHandle LONG = ValueLayout.JAVA_LONG.varHandle();
 
   private final int capacity;
   private final int lanes;
@@ -60,6 +69,7 @@ final class Ring {
   private final boolean[] continues;
 
   private long tail;
+  private long clearedUntil;
   private long forgotten;
   private long tasks;
   private volatile long committed;
@@ -75,7 +85,7 @@ final class Ring {
     slots = host.asSlice(0, slotBytes);
     marks = host.asSlice(slotBytes, markBytes);
     control = host.asSlice(slotBytes + markBytes);
-    control.set(ValueLayout.JAVA_INT, OnHost.TAIL.offset(), POSITION_ORIGIN);
+    control.set(ValueLayout.JAVA_LONG, OnHost.COMMIT.offset(), pair(POSITION_ORIGIN, 0));
     control.set(ValueLayout.JAVA_INT, OnHost.RETIRED.offset(), POSITION_ORIGIN);
 
     deviceSlots = device;
@@ -190,22 +200,17 @@ final class Ring {
 
   /** Writes a descriptor of {@code count} slots, for which there must be room. */
   @SuppressWarnings("EnumOrdinal") // Never stored: the device's numbering is generated to match.
-  void write(Operator operator, byte[] descriptor, int count, int tiles, boolean cut) {
-    int first = slot(tail);
-    int straight = Math.min(count, capacity - first) * Control.SLOT_BYTES;
-    long at = (long) first * Control.SLOT_BYTES;
-    MemorySegment.copy(descriptor, 0, slots, ValueLayout.JAVA_BYTE, at, straight);
-    int wrapped = count * Control.SLOT_BYTES - straight;
-    if (wrapped > 0) {
-      MemorySegment.copy(descriptor, straight, slots, ValueLayout.JAVA_BYTE, 0, wrapped);
-    }
-    targets[first] += tiles * Control.TILE_INCREMENT;
+  void write(Operator operator, Descriptor descriptor, int count, int tiles, boolean cut) {
+    targets[slot(tail)] += tiles * Control.TILE_INCREMENT;
     tasks += operator == Operator.FENCE ? 0 : 1;
-    for (int i = 1; i <= count; i++) {
+    for (int i = 0; i < count; i++) {
       int slot = slot(tail++);
-      int mark = targets[slot] | (cut && i == count ? Control.MARK_CUT : 0);
-      setMark(slot, Mark.TARGET, mark);
-      setMark(slot, Mark.OPERATION, i == 1 ? operator.ordinal() : 0);
+      long to = (long) slot * Control.SLOT_BYTES;
+      for (int at = 0; at < Control.SLOT_BYTES; at += Long.BYTES) {
+        slots.set(ValueLayout.JAVA_LONG, to + at, descriptor.word(i * Control.SLOT_BYTES + at));
+      }
+      int target = targets[slot] | (cut && i == count - 1 ? Control.MARK_CUT : 0);
+      setMark(slot, pair(target, i == 0 ? operator.ordinal() : 0));
       operators[slot] = operator;
       tasksBefore[history(tail)] = tasks;
     }
@@ -243,9 +248,18 @@ final class Ring {
     return position + slots.get(ValueLayout.JAVA_BYTE, header(position, Header.SLOTS));
   }
 
-  void commit() {
+  /** {@code retired} is a position that the ring is known to have reached. */
+  void commit(long retired) {
+    // Behind a long queue a trip over the bus does not show, and the slots might not be free.
+    if (tail + Control.EARLY_SLOTS - retired <= Math.min(capacity, SHORT_QUEUE)) {
+      for (clearedUntil = Math.max(clearedUntil, tail);
+          clearedUntil < tail + Control.EARLY_SLOTS; ) {
+        clear(slot(clearedUntil++));
+      }
+    }
     committed = tail;
-    WORD.setRelease(control, (long) OnHost.TAIL.offset(), onDevice(tail));
+    long word = pair(onDevice(tail), (int) Math.max(0, clearedUntil - tail));
+    LONG.setRelease(control, (long) OnHost.COMMIT.offset(), word);
   }
 
   /** Fills in the ring's part of the argument for a stay that begins at {@code start}. */
@@ -273,6 +287,22 @@ final class Ring {
     return (long) slot(position) * Control.SLOT_BYTES + field.offset();
   }
 
+  private void clear(int slot) {
+    long to = (long) slot * Control.SLOT_BYTES;
+    for (int at = 0; at < Control.SLOT_BYTES; at += Long.BYTES) {
+      slots.set(ValueLayout.JAVA_LONG, to + at, CLEARED_WORD);
+    }
+    setMark(slot, CLEARED_WORD);
+  }
+
+  private static long pair(int low, int high) {
+    return (long) high << 32 | Integer.toUnsignedLong(low);
+  }
+
+  private void setMark(int slot, long mark) {
+    marks.set(ValueLayout.JAVA_LONG, (long) slot * MARK_BYTES, mark);
+  }
+
   private void setMark(int slot, Field field, int value) {
     marks.set(ValueLayout.JAVA_INT, (long) slot * MARK_BYTES + field.offset(), value);
   }
@@ -283,7 +313,7 @@ final class Ring {
 
   private int read(Field field) {
     try {
-      return (int) WORD.getAcquire(control, (long) field.offset());
+      return (int) INT.getAcquire(control, (long) field.offset());
     } catch (IllegalStateException closedMeanwhile) {
       return field.equals(OnHost.RETIRED) ? onDevice(lastRetired) : 0;
     }

@@ -25,10 +25,13 @@ import org.jspecify.annotations.Nullable;
 /** The back end that runs tasks on a card's resident worker. A ticket is a position in the ring. */
 public final class RingBackend implements Backend, KernelHost {
   /**
-   * A product goes to cuBLAS once a lane would walk this much depth, tile after tile. That takes
-   * about as long as leaving, the library's launch and coming back.
+   * A product goes to cuBLAS once a warp would walk this much depth, tile after tile. That takes
+   * about as long as leaving, the library's launch and coming back. The half types, which have the
+   * tensor cores, go this many times further.
    */
-  private static final long LIBRARY_DEPTH = 2048;
+  private static final long LIBRARY_DEPTH = 512;
+
+  private static final int HALVES_FURTHER = 4;
 
   /**
    * Users' kernels in a row share a fence, but only this many, so that the ring holds them back.
@@ -117,8 +120,9 @@ public final class RingBackend implements Backend, KernelHost {
    * it ends. So the call is ordered with everything, and the scheduler need not hear of it.
    */
   private boolean sentToLibrary(Task.MatMul product) {
-    long tiles = tiling.tiles(Tiling.count(product.batch()), product.rows(), product.columns());
-    if (Math.ceilDiv(tiles, tiling.lanes()) * product.depth() < LIBRARY_DEPTH) {
+    Tiling.Cut cut = tiling.cut(product);
+    long walk = Math.ceilDiv(cut.units(), tiling.lanes()) * (product.depth() >> cut.splitShift());
+    if (walk < LIBRARY_DEPTH * (product.out().type().byteSize() == 2 ? HALVES_FURTHER : 1)) {
       return false;
     }
     Gemm gemm = Gemm.of(product);
@@ -132,6 +136,9 @@ public final class RingBackend implements Backend, KernelHost {
     launcher.addInterlude(cut(LIBRARY_SHARE), gemm);
     producer.commit();
     launcher.poke();
+    if (product.epilogue() != null) {
+      encoder.encode(product.epilogue().reading(product.out()));
+    }
     return true;
   }
 
@@ -237,6 +244,11 @@ public final class RingBackend implements Backend, KernelHost {
   public void await(long ticket) {
     waiter.await(ticket);
     staging.deliver();
+  }
+
+  @Override
+  public void awaitDownload(long ticket) {
+    staging.awaitDownload(ticket);
   }
 
   @Override

@@ -17,8 +17,38 @@ final class Staging {
 
   private static final int PARCEL_BYTES = BYTES / 8;
 
-  /** Occupies the buffer up to {@code end} until {@code ticket}; a download has a destination. */
-  private record Parcel(long ticket, long end, MemorySegment bytes, @Nullable MemorySegment to) {}
+  /** Occupies the buffer up to {@code end} until {@code ticket}. */
+  private static final class Parcel {
+    final long ticket;
+    final long end;
+    final MemorySegment bytes;
+    final @Nullable SmallRead small;
+
+    /** Where a download is still to be copied. The lock guards it. */
+    @Nullable MemorySegment to;
+
+    Parcel(
+        long ticket,
+        long end,
+        MemorySegment bytes,
+        @Nullable SmallRead small,
+        @Nullable MemorySegment to) {
+      this.ticket = ticket;
+      this.end = end;
+      this.bytes = bytes;
+      this.small = small;
+      this.to = to;
+    }
+
+    void deliver() {
+      if (to != null && small != null) {
+        small.copyTo(to);
+      } else if (to != null) {
+        to.copyFrom(bytes);
+      }
+      to = null;
+    }
+  }
 
   private final MemorySegment buffer;
   private final Ring ring;
@@ -44,31 +74,68 @@ final class Staging {
       MemorySegment room = claim(0, bytes);
       MemorySegment.copy(from, done, room, 0, bytes);
       encoder.transfer(false, block, block.address() + done, room.address(), bytes);
-      add(new Parcel(ring.tail(), tail, room, null));
+      add(new Parcel(ring.tail(), tail, room, null, null));
     }
   }
 
   void download(Block block, long address, MemorySegment to) {
+    if (to.byteSize() <= SmallRead.MAX_BYTES) {
+      int skew = (int) (address % Integer.BYTES);
+      MemorySegment room = claim(0, SmallRead.room(skew, (int) to.byteSize())).fill((byte) 0);
+      encoder.smallRead(block, address, room.address(), (int) to.byteSize());
+      add(new Parcel(ring.tail(), tail, room, new SmallRead(room, skew), to));
+      return;
+    }
     for (long done = 0; done < to.byteSize(); done += PARCEL_BYTES) {
       int bytes = (int) Math.min(PARCEL_BYTES, to.byteSize() - done);
       MemorySegment room = claim((int) (address & 15), bytes);
       encoder.transfer(true, block, address + done, room.address(), bytes);
-      add(new Parcel(ring.tail(), tail, room, to.asSlice(done, bytes)));
+      add(new Parcel(ring.tail(), tail, room, null, to.asSlice(done, bytes)));
     }
+  }
+
+  /** Waits for the download that ends a committed ticket, and completes it. */
+  void awaitDownload(long ticket) {
+    Parcel parcel = find(ticket);
+    SmallRead small = parcel == null ? null : parcel.small;
+    if (small == null) {
+      waiter.await(ticket);
+    } else {
+      waiter.await(ticket, small::hasArrived);
+    }
+    deliver(small == null ? null : parcel);
   }
 
   /** Completes the parcels whose tasks have been retired. */
   void deliver() {
+    deliver(null);
+  }
+
+  private void deliver(@Nullable Parcel early) {
     lock.lock();
     try {
+      if (early != null) {
+        early.deliver();
+      }
       long retired = ring.retired();
       while (!parcels.isEmpty() && parcels.getFirst().ticket <= retired) {
-        Parcel parcel = parcels.removeFirst();
-        if (parcel.to != null) {
-          parcel.to.copyFrom(parcel.bytes);
-        }
-        head = parcel.end;
+        parcels.getFirst().deliver();
+        head = parcels.removeFirst().end;
       }
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private @Nullable Parcel find(long ticket) {
+    lock.lock();
+    try {
+      for (Parcel parcel : parcels.reversed()) {
+        if (parcel.ticket <= ticket) {
+          return parcel.ticket == ticket ? parcel : null;
+        }
+      }
+      return null;
     } finally {
       lock.unlock();
     }

@@ -1,5 +1,7 @@
 package dev.hotlane.ring;
 
+import dev.hotlane.task.Task;
+
 /**
  * How work is cut up for the lanes. Teams and parts set the order of sums, so they depend on sizes
  * and settings alone. A narrow task is preferred: it leaves lanes for its siblings, and lanes that
@@ -7,8 +9,10 @@ package dev.hotlane.ring;
  */
 record Tiling(int lanes, int threads) {
   static final int WARP = 32;
-  static final int TILE_COLUMNS = 64;
-  static final int THREADS_PER_TILE_ROW = 8;
+
+  /** The rows, and the columns, that a warp sums in a product with several rows. */
+  static final int TILE = 16;
+
   static final int PARTIAL_BYTES = 16;
 
   /** How many sorted runs one pass of a sort merges into one. */
@@ -19,6 +23,12 @@ record Tiling(int lanes, int threads) {
 
   /** Weights for one lane of a small product; they fit its shared memory. */
   private static final int WEIGHT_BYTES_PER_LANE = 24 * 1024;
+
+  /** The most that still fit beside a row and its registers. */
+  private static final int MOST_WEIGHT_BYTES = 56 * 1024;
+
+  /** The depth of a tile that a warp loads in one trip to memory. */
+  private static final int TRIP_BYTES = 256;
 
   private static final int BYTES_PER_TRANSFER_LANE = 32 * 1024;
 
@@ -64,19 +74,54 @@ record Tiling(int lanes, int threads) {
     return width(Math.ceilDiv(rows * team, threads));
   }
 
-  /** Columns in each unit of a product with few rows. */
+  /**
+   * Columns in each unit of a product with one row; an even number, unless it is all of them. If it
+   * can, it takes at most a quarter of the lanes, so that a sibling and a successor have the rest.
+   */
   int span(int products, int columns, long columnBytes) {
     int warps = threads / WARP;
     long small = Math.ceilDiv(Math.ceilDiv(WEIGHT_BYTES_PER_LANE, columnBytes), warps) * warps;
-    long even = Math.ceilDiv(columns, Math.max(1, lanes / products));
+    int room = Math.max(1, lanes / products);
+    long quarter = Math.ceilDiv(columns, (long) Math.max(1, room / 4) * warps) * warps;
+    if (quarter > small && quarter * columnBytes <= MOST_WEIGHT_BYTES) {
+      small = quarter;
+    }
+    long even = Math.ceilDiv(columns, 2L * room) * 2;
     return (int) Math.min(Math.max(small, even), columns);
   }
 
-  /** Tiles in a product with many rows. */
-  long tiles(int products, int rows, int columns) {
-    return (long) products
-        * Math.ceilDiv(rows, threads / THREADS_PER_TILE_ROW)
-        * Math.ceilDiv(columns, TILE_COLUMNS);
+  /**
+   * How a product with several rows is cut up.
+   *
+   * @param splitShift 2 to this power is the warps that share the depth of a tile
+   * @param tallShift 2 to this power is the tiles of a unit that lie one above another
+   */
+  record Cut(int splitShift, int tallShift, long units) {}
+
+  /**
+   * The depth is split for as long as that shortens a warp's wait, and there are warps to spare.
+   */
+  Cut cut(Task.MatMul task) {
+    int products = count(task.batch());
+    int rows = task.rows();
+    int columns = task.columns();
+    long depthBytes = (long) task.depth() * task.out().type().byteSize();
+    int warps = threads / WARP;
+    // It sets the order of the sums, so it does not depend on which rows are called a batch.
+    long tiles = Math.ceilDiv((long) products * rows, TILE) * Math.ceilDiv(columns, TILE);
+    int splits = 1;
+    while (splits < warps
+        && (long) splits * TRIP_BYTES < depthBytes
+        && tiles * 2 * splits <= (long) lanes * warps) {
+      splits *= 2;
+    }
+    int down = Math.ceilDiv(rows, TILE);
+    int tall = Math.min(Integer.highestOneBit(Math.min(down, 4)), warps / splits);
+    int wide = warps / splits / tall * TILE;
+    return new Cut(
+        Integer.numberOfTrailingZeros(splits),
+        Integer.numberOfTrailingZeros(tall),
+        (long) products * Math.ceilDiv(down, tall) * Math.ceilDiv(columns, wide));
   }
 
   /** Threads that share one key: each holds 8 elements of it. */

@@ -2,6 +2,7 @@ package dev.hotlane.ring;
 
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 
 /** How a thread waits for the worker: it spins briefly, then sleeps, and never past a deadline. */
 final class Waiter {
@@ -23,7 +24,12 @@ final class Waiter {
 
   /** Waits until the ring has retired up to a committed position. Interrupts are kept for later. */
   void await(long position) {
-    if (ring.retired() < position && !spin(position)) {
+    await(position, () -> false);
+  }
+
+  /** The same, or only until something else has happened. */
+  void await(long position, BooleanSupplier sooner) {
+    if (ring.retired() < position && !spin(position, sooner)) {
       sleepUntil(position, false);
     }
   }
@@ -60,7 +66,7 @@ final class Waiter {
   }
 
   @SuppressWarnings("ThreadPriorityCheck") // A long spin offers its core to threads with work.
-  private boolean spin(long position) {
+  private boolean spin(long position, BooleanSupplier sooner) {
     if (Thread.currentThread().isVirtual()) {
       return false;
     }
@@ -68,7 +74,7 @@ final class Waiter {
       long began = System.nanoTime();
       long limit = spinners.incrementAndGet() <= MAX_SPINNERS ? SPIN_NANOS : 0;
       for (long spent = 0; spent < limit; spent = System.nanoTime() - began) {
-        if (ring.retired() >= position) {
+        if (sooner.getAsBoolean() || ring.retired() >= position) {
           return true;
         }
         launcher.poke();

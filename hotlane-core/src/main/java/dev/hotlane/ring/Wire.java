@@ -99,6 +99,20 @@ final class Wire {
     private Map() {}
   }
 
+  /** A {@link Map} that runs on a product's sums. */
+  static final class Epilogue {
+    static final int NO_INPUT = 0xff;
+
+    static final Struct STRUCT = new Struct("Epilogue");
+    static final Field VALUE = STRUCT.part("Expression", "value");
+    static final Field OUT = STRUCT.part("Operand", "out");
+    static final Field STRAIGHT = STRUCT.u8("straight"); // The input that is the product.
+    static final Field ROTATED = STRUCT.u8("rotated"); // The one that is the product rotated.
+    static final Field PAIRING = STRUCT.u8("pairing"); // It rotates by 2 to this power.
+
+    private Epilogue() {}
+  }
+
   static final class Transfer {
     static final Struct STRUCT = new Struct("Transfer");
     static final Field FROM = STRUCT.u64("from");
@@ -189,20 +203,19 @@ final class Wire {
     static final Field DEPTH = STRUCT.i32("depth");
     static final Field SPAN = STRUCT.i32("span"); // Columns in a unit of work.
     static final Field UNITS = STRUCT.u32("units");
+    static final Field UNITS_EACH = STRUCT.u32("units_each"); // In one product.
     static final Field TEAM = STRUCT.u16("team");
-    static final Field ROWS = STRUCT.u8("rows");
     static final Field BATCH_RANK = STRUCT.u8("batch_rank");
     static final Field ALIGNED = STRUCT.u8("aligned"); // Weights can be read 16 bytes at a time.
     static final Field WEIGHTS_FINAL =
         STRUCT.u8("weights_final"); // No unfinished task writes them.
-    static final Field PRODUCT_INPUT = STRUCT.u8("product_input"); // Of the epilogue.
     static final Field BATCH = STRUCT.part("Axis", "batch");
     static final Field X = STRUCT.part("Expression", "x");
     static final Field NORMALIZATION = STRUCT.link("Normalization", "normalization");
     static final Field WEIGHTS = STRUCT.part("Operand", "weights");
     static final Field BIAS = STRUCT.link("Operand", "bias");
     static final Field OUT = STRUCT.part("Operand", "out");
-    static final Field EPILOGUE = STRUCT.link("Map", "epilogue");
+    static final Field EPILOGUE = STRUCT.link("Epilogue", "epilogue");
 
     private MatVec() {}
   }
@@ -214,11 +227,16 @@ final class Wire {
     static final Field DEPTH = STRUCT.i32("depth");
     static final Field UNITS = STRUCT.u32("units");
     static final Field BATCH_RANK = STRUCT.u8("batch_rank");
+    static final Field SPLIT_SHIFT = STRUCT.u8("split_shift"); // See Tiling.Cut.
+    static final Field TALL_SHIFT = STRUCT.u8("tall_shift");
+    static final Field X_ALIGNED = STRUCT.u8("x_aligned");
+    static final Field WEIGHTS_ALIGNED = STRUCT.u8("weights_aligned");
     static final Field BATCH = STRUCT.part("Axis", "batch");
     static final Field X = STRUCT.part("Operand", "x");
     static final Field WEIGHTS = STRUCT.part("Operand", "weights");
     static final Field BIAS = STRUCT.link("Operand", "bias");
     static final Field OUT = STRUCT.part("Operand", "out");
+    static final Field EPILOGUE = STRUCT.link("Epilogue", "epilogue");
 
     private MatMul() {}
   }
@@ -259,6 +277,7 @@ final class Wire {
           Expression.STRUCT,
           Normalization.STRUCT,
           Map.STRUCT,
+          Epilogue.STRUCT,
           Transfer.STRUCT,
           Index.STRUCT,
           Rows.STRUCT,

@@ -35,6 +35,12 @@ public final class Worker {
     constant(text, "COUNTER_BYTES", Control.COUNTER_BYTES);
     constant(text, "TILE_INCREMENT", Control.TILE_INCREMENT);
     constant(text, "MARK_CUT", Control.MARK_CUT);
+    constant(text, "EARLY_SLOTS", Control.EARLY_SLOTS);
+    text.append("constexpr u32 CLEARED = 0x%xu;\n".formatted(Control.CLEARED));
+    constant(text, "LINK_REGISTER", Shortcuts.REGISTER);
+    constant(text, "LINK_CONSTANT", Shortcuts.CONSTANT);
+    constant(text, "MAX_INPUTS", Program.MAX_INPUTS);
+    constant(text, "NO_INPUT", Wire.Epilogue.NO_INPUT);
     constant(text, "MAX_REGISTERS", Program.MAX_REGISTERS);
     constant(text, "MAX_CONSTANTS", Program.MAX_CONSTANTS);
     constant(text, "FIRST_CONSTANT", Program.FIRST_CONSTANT);
@@ -43,11 +49,9 @@ public final class Worker {
     constant(text, "MAX_PROLOGUE_REGISTERS", Packing.MAX_PROLOGUE_REGISTERS);
     constant(text, "VEC_MAT_INPUTS", Packing.VEC_MAT_INPUTS);
     constant(text, "SUMS", Packing.SUMS);
-    constant(text, "MAX_ROWS", Task.MatVec.MAX_ROWS);
     constant(text, "MAX_ROW_BYTES", Task.MatVec.MAX_ROW_BYTES);
     constant(text, "MAX_WIDTH", Task.Attention.MAX_WIDTH);
-    constant(text, "TILE_COLUMNS", Tiling.TILE_COLUMNS);
-    constant(text, "THREADS_PER_TILE_ROW", Tiling.THREADS_PER_TILE_ROW);
+    constant(text, "TILE", Tiling.TILE);
     constant(text, "PARTIAL_BYTES", Tiling.PARTIAL_BYTES);
     constant(text, "SORT_RUN", Task.Sort.RUN);
     constant(text, "SORT_ENTRY_BYTES", Task.Sort.ENTRY_BYTES);
@@ -67,6 +71,10 @@ public final class Worker {
     numbering(text, "REDUCE_", Reduction.values());
     numbering(text, "KIND_", Operand.Kind.values());
     numbering(text, "OPERATOR_", Operator.values());
+    constant(
+        text,
+        "OPERATORS_THAT_STORE_ON_HOST",
+        1 << Operator.TRANSFER.ordinal() | 1 << Operator.INDEX.ordinal());
     constant(text, "FIRST_CALLED", Operator.FIRST_CALLED.ordinal());
     text.append(
         Arrays.stream(Operator.values())

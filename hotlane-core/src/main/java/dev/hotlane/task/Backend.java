@@ -43,6 +43,14 @@ public interface Backend extends MemorySource, AutoCloseable {
   /** Waits for a committed ticket. */
   void await(long ticket);
 
+  /**
+   * Waits for the download that ends a committed ticket. A small one may arrive before the ticket
+   * is reached.
+   */
+  default void awaitDownload(long ticket) {
+    await(ticket);
+  }
+
   QueueState queueState();
 
   /** Whether more work can be run. */

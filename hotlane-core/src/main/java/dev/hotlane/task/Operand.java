@@ -32,6 +32,16 @@ public record Operand(
     /** The i64 offset that the strides give, in place of an element at that offset. */
     COUNTER,
     /** In an epilogue, the product's element with the same linear index. */
-    PRODUCT
+    PRODUCT,
+    /** The same, of the product as {@link #ROTATED} would read it. */
+    ROTATED_PRODUCT;
+
+    public boolean isProduct() {
+      return this == PRODUCT || this == ROTATED_PRODUCT;
+    }
+
+    public boolean isRotated() {
+      return this == ROTATED || this == ROTATED_PRODUCT;
+    }
   }
 }

@@ -37,7 +37,6 @@ public final class Relocation {
       case Task.MatVec t ->
           new Task.MatVec(
               t.batch(),
-              t.rows(),
               t.columns(),
               t.depth(),
               value(t.x()),
@@ -55,7 +54,8 @@ public final class Relocation {
               at(t.x()),
               at(t.weights()),
               ifAny(t.bias()),
-              at(t.out()));
+              at(t.out()),
+              t.epilogue() == null ? null : map(t.epilogue()));
       case Task.Attention t ->
           new Task.Attention(
               t.batch(),

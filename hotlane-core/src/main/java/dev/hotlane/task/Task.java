@@ -1,5 +1,6 @@
 package dev.hotlane.task;
 
+import dev.hotlane.op.Layout;
 import dev.hotlane.op.Reduction;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -21,7 +22,28 @@ public sealed interface Task {
    * @param out has the expression's type, and strides over its shape. It may be the very elements
    *     of an input, each at the same index
    */
-  record Map(Expression value, Operand out) implements Task {}
+  record Map(Expression value, Operand out) implements Task {
+    /** An epilogue as a task of its own, which reads the product from where that was stored. */
+    public Map reading(Operand product) {
+      int[] strides = Layout.dense(value.shape()).strides();
+      Operand[] inputs = value.inputs().clone();
+      for (int i = 0; i < inputs.length; i++) {
+        if (inputs[i].kind().isProduct()) {
+          boolean rotated = inputs[i].kind() == Operand.Kind.ROTATED_PRODUCT;
+          inputs[i] =
+              new Operand(
+                  rotated ? Operand.Kind.ROTATED : Operand.Kind.MEMORY,
+                  product.type(),
+                  product.block(),
+                  product.address(),
+                  product.bytes(),
+                  strides);
+        }
+      }
+      return new Map(
+          new Expression(value.shape(), value.count(), value.type(), inputs, value.program()), out);
+    }
+  }
 
   /**
    * Folds each run of {@code length} values, of any type, into one element. Bool is never summed or
@@ -57,18 +79,17 @@ public sealed interface Task {
       implements Task {}
 
   /**
-   * {@code out[b, m, n] = sum over k of x[b, m, k] * weights[b, n, k], plus bias[n]}, rounded once,
-   * for a few rows {@code m}. All have one type: f32, f16 or bf16. No expression is wide.
+   * {@code out[b, n] = sum over k of x[b, k] * weights[b, n, k], plus bias[n]}, rounded once. All
+   * have one type: f32, f16 or bf16. No expression is wide.
    *
    * @param batch the shape of {@code b}; empty for one product
-   * @param normalization applied to each row of {@code x} first, exactly as {@link Norm} would;
-   *     only where {@code batch} is empty
+   * @param normalization applied to {@code x} first, exactly as {@link Norm} would; only where
+   *     {@code batch} is empty
    * @param weights strides over {@code batch}, then n, then k
    * @param epilogue runs for each index of {@code out}, which is stored as well
    */
   record MatVec(
       int[] batch,
-      int rows,
       int columns,
       int depth,
       Expression x,
@@ -78,14 +99,11 @@ public sealed interface Task {
       Operand out,
       @Nullable Map epilogue)
       implements Task {
-    public static final int MAX_ROWS = 8;
-
-    /** The most that the rows of one product take, each padded to a multiple of 16 bytes. */
     public static final int MAX_ROW_BYTES = 46 * 1024;
   }
 
   /**
-   * The same sum as {@link MatVec}, for any number of rows and for f64 too.
+   * The same sum as {@link MatVec}, for any number of rows {@code m} and for f64 too.
    *
    * @param x strides over {@code batch}, then m, then k
    */
@@ -97,7 +115,8 @@ public sealed interface Task {
       Operand x,
       Operand weights,
       @Nullable Operand bias,
-      Operand out)
+      Operand out,
+      @Nullable Map epilogue)
       implements Task {}
 
   /**

@@ -37,7 +37,7 @@ public final class Engine {
   private static final int SMALL_UPLOAD = 16 << 10;
 
   /** A read that has been queued. */
-  public record Download(long ticket, @Nullable Taint taint) {}
+  public record Download(long ticket, boolean all, @Nullable Taint taint) {}
 
   final Timer timer = new Timer(this::tick);
 
@@ -166,8 +166,12 @@ public final class Engine {
 
   /** Waits until the elements have arrived, and throws if they are those of a failed operation. */
   public void await(Download download) {
-    backend.await(download.ticket);
     Taint taint = download.taint;
+    if (download.all || taint != null) {
+      backend.await(download.ticket);
+    } else {
+      backend.awaitDownload(download.ticket);
+    }
     if (taint != null) {
       fuser.collectFaults();
       taint.throwIfFailed();
@@ -328,7 +332,7 @@ public final class Engine {
       backend.commit();
       fuser.flush(0);
       backlog.leave();
-      return new Download(ticket, taint);
+      return new Download(ticket, all, taint);
     });
   }
 

@@ -64,7 +64,6 @@ HL_COLD T apply_long_function(Op opcode, T first, T second) {
     HL_CASE(LOG, log(a))
     HL_CASE(SIN, sin(a))
     HL_CASE(COS, cos(a))
-    HL_CASE(TANH, tanh(a))
     HL_CASE(ERF, erf(a))
     HL_CASE(GELU, a * T(0.5) * (1 + erf(a * T(0.70710678118654752440))))
     HL_CASE(GELU_TANH,
@@ -122,6 +121,7 @@ HL_INLINE void apply_floating(Op opcode, T (&as)[V], const T (&bs)[V]) {
       HL_CASE(SQRT, sqrt(a))
       HL_CASE(RSQRT, reciprocal_root(a))
       HL_CASE(RECIPROCAL, 1 / a)
+      HL_CASE(TANH, tanh(a))
       HL_CASE(SIGMOID, 1 / (1 + exp(-a)))
       HL_CASE(SILU, a / (1 + exp(-a)))
     default:

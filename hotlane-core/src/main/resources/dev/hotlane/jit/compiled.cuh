@@ -21,10 +21,11 @@ struct Compiled {
   static HL_METHOD constexpr int inputs(int) { return InputCount; }
   static HL_METHOD constexpr int input_type(int i, int) { return Inputs >> 8 * i & 15; }
   static HL_METHOD constexpr int input_kind(int i, int) { return Inputs >> (8 * i + 4) & 15; }
-  static HL_METHOD constexpr int product_input(int) {
-    int i = 0;
-    while (i + 1 < InputCount && input_kind(i, 0) != KIND_PRODUCT) i++;
-    return i;
+  static HL_METHOD constexpr int input_of_kind(int kind, int) {
+    for (int i = 0; i < InputCount; i++) {
+      if (input_kind(i, 0) == kind) return i;
+    }
+    return NO_INPUT;
   }
 
   // These are the card's own registers, since every index is a constant.
@@ -82,7 +83,8 @@ struct Compiled {
     if constexpr ((u8)I == OP_WHERE) {
       a.choose(read<(u8)(I >> 48)>(result, constants, registers), b);
     } else {
-      a.apply(Fixed<(u8)I>(), (u8)(I >> 8), (u8)(I >> 16), b);
+      a.compute(Fixed<(u8)I>(), (u8)(I >> 8), (u8)(I >> 16), b);
+      a.round((u8)(I >> 16));
     }
     result = a;
     if constexpr ((u8)(I >> 24) != PREVIOUS) registers[(u8)(I >> 24)] = a;

@@ -16,6 +16,8 @@ HL_INLINE float minus_infinity() { return as_float(0xff800000u); }
 HL_INLINE int size_log2(int type) { return (TYPE_SIZE_LOG2 >> (2 * type)) & 3; }
 HL_INLINE bool is_narrow(int type) { return (NARROW_TYPES >> type) & 1; }
 
+HL_INLINE constexpr bool is_product(int kind) { return kind == KIND_PRODUCT || kind == KIND_ROTATED_PRODUCT; }
+
 HL_INLINE char* element(int type, const Operand& operand, u32 offset) {
   return (char*)operand.address + ((u64)offset << size_log2(type));
 }

@@ -67,15 +67,23 @@ struct Sources {
       if (first + i >= Form::inputs(e.input_count)) continue;
       const Operand& in = input_of(e, first + i);
       int kind = Form::input_kind(i, in.kind), type = Form::input_type(i, in.type);
-      if (kind == KIND_PRODUCT) continue;
+      if (is_product(kind)) continue;
       bool negate;
       at[i] = element(type, in, locate(e, in, kind, index, negate));
       how[i] = type | (negate ? NEGATE : 0) | (in.strides[e.rank - 1] == 0 ? REPEAT : 0);
     }
   }
 
+  // For inputs that lie in order.
+  HL_METHOD void prefetch(u32 elements_on) const {
+    HL_UNROLL
+    for (int i = 0; i < COUNT; i++) {
+      if (loads(i) && !(how[i] & REPEAT)) prefetch_shared_cache(at[i] + (elements_on << size_log2(type(i))));
+    }
+  }
+
   HL_METHOD bool loads(int i) const {
-    return Form::KNOWN ? Form::input_kind(i, 0) != KIND_PRODUCT : at[i] != nullptr;
+    return Form::KNOWN ? !is_product(Form::input_kind(i, 0)) : at[i] != nullptr;
   }
 
   HL_METHOD int type(int i) const { return Form::input_type(i, (u8)how[i]); }

@@ -1,7 +1,5 @@
 // The bytecode interpreter; Program.java gives the format. Each thread has registers of its own in
 // the arena, so threads may evaluate without regard to each other.
-//
-// The loop avoids branches, and has the next instruction on its way while it runs this one.
 #pragma once
 #include "arithmetic.cuh"
 #include "lane.cuh"
@@ -19,13 +17,11 @@ struct alignas(4 * V) Floats {
   }
 
   template <class Op>
-  HL_METHOD void apply(Op opcode, int, int gives, const Floats& b) {
-    if (opcode == OP_ADD || opcode == OP_MUL) {  // The commonest two need no jump.
-      HL_UNROLL
-      for (int v = 0; v < V; v++) at[v] = opcode == OP_ADD ? at[v] + b.at[v] : at[v] * b.at[v];
-    } else {
-      apply_floating(opcode, at, b.at);
-    }
+  HL_METHOD void compute(Op opcode, int, int, const Floats& b) {
+    apply_floating(opcode, at, b.at);
+  }
+
+  HL_METHOD void round(int gives) {
     if (gives != TYPE_F32) round_all(gives, at);
   }
 
@@ -42,9 +38,10 @@ struct Cell {
 
   static HL_METHOD Cell of_cell(u64 cell) { return {cell}; }
   template <class Op>
-  HL_METHOD void apply(Op opcode, int type, int gives, const Cell& b) {
+  HL_METHOD void compute(Op opcode, int type, int gives, const Cell& b) {
     bits = apply_to_cells(opcode, type, gives, bits, b.bits);
   }
+  HL_METHOD void round(int) {}
   HL_METHOD void choose(const Cell& condition, const Cell& otherwise) {
     if (condition.bits == 0) bits = otherwise.bits;
   }
@@ -73,6 +70,9 @@ struct Code {
 };
 
 // Runs a program whose inputs are in the registers.
+//
+// A lone warp pays for a branch about what it pays for ten other instructions. So the inner loop does
+// no more than jump to each opcode, through the runs that the host has linked; see Shortcuts.java.
 template <class Value, int Threads>
 HL_INLINE Value interpret(const Code& program, ArenaRegisters<Value, Threads> registers) {
   const u64 *code = program.first, *constants = program.constants;
@@ -85,16 +85,28 @@ HL_INLINE Value interpret(const Code& program, ArenaRegisters<Value, Threads> re
     }
     return value;
   };
-  u64 next = *code;  // What follows the code is fetched too, and never used.
+  Bytes8 next = *(const Bytes8*)code;  // What follows the code is fetched too, and never used.
   HL_NO_UNROLL
-  for (int left = program.length; left > 0; left--) {
-    u32 head = (u32)next, sources = (u32)(next >> 32);
-    next = *++code;
+  for (int done = 0; done < program.length;) {
+    u32 head = next.word[0], sources = next.word[1];
     Value a = read((u8)sources), b = read((u8)(sources >> 8));
     if ((u8)head == OP_WHERE) {
+      next = *(const Bytes8*)(code + ++done);
       a.choose(read((u8)(sources >> 16)), b);
     } else {
-      a.apply((int)(u8)head, (u8)(head >> 8), (u8)(head >> 16), b);
+      u32 link;
+      HL_NO_UNROLL
+      do {
+        head = next.word[0];
+        link = next.word[1] >> 16;
+        next = *(const Bytes8*)(code + ++done);
+        Value second = b;
+        if (link >> 8 == LINK_REGISTER) second = registers[(u8)link];
+        if (link >> 8 == LINK_CONSTANT) second = Value::of_cell(constants[(u8)link]);
+        a.compute((int)(u8)head, (u8)(head >> 8), (u8)(head >> 16), b);
+        b = second;
+      } while (link >> 8 != 0);
+      a.round((u8)(head >> 16));
     }
     result = a;
     if (head >> 24 != PREVIOUS) registers[head >> 24] = a;
@@ -116,7 +128,7 @@ struct Interpreted {
   static HL_METHOD int inputs(int said) { return said; }
   static HL_METHOD int input_type(int, int said) { return said; }
   static HL_METHOD int input_kind(int, int said) { return said; }
-  static HL_METHOD int product_input(int said) { return said; }
+  static HL_METHOD constexpr int input_of_kind(int, int said) { return said; }
 
   template <class Value, int Threads = MAX_THREADS>
   using Registers = ArenaRegisters<Value, Threads>;

@@ -33,6 +33,12 @@ HL_INLINE const Body& body_of(const Header& task) {
   return *(const Body*)(&task + 1);
 }
 
+// This lane has no part in the task unless this is less than its width.
+HL_INLINE int tile_of(const Header& task) {
+  int tile = block_id() - 1 - task.first;
+  return tile < 0 ? tile + lane_state().launch.lanes : tile;
+}
+
 // Counters and ring positions wrap, so they are compared by their difference.
 HL_INLINE bool reached(u32 value, u32 target) { return (int)(value - target) >= 0; }
 

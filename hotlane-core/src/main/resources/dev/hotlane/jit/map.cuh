@@ -16,11 +16,14 @@ HL_INLINE void map_floats(const Header& task, const Expression& e, const Operand
   int type = Form::type(out.type);
   u32 each = e.packed && share.end - share.begin > 4 * WARP ? 4 : 1;
   Evaluation<Form> evaluation(e);
+  // One load for each thread and input would not keep the memory busy.
+  u32 ahead = each == 4 && e.rank == 1 ? 16 * block_threads() : share.end;
   Gate gate(task);
   for (u32 i = share.begin + each * thread_id();; i += each * block_threads()) {
     char* to = nullptr;
     if (i < share.end) {
       evaluation.aim(i);
+      if (ahead < share.end - i) evaluation.sources.prefetch(ahead);
       to = element(type, out, offset_of(i, e, out));
     }
     gate.pass();
@@ -65,37 +68,5 @@ HL_INLINE void run_index(int at, int tile) {
     const char* from = t.scatter ? in_flat : in_table;
     u64 bits = word_around<u64>(from) >> bit_in_word<u64>(from);
     store_bits(size_log2(table.type), t.scatter ? in_table : in_flat, bits);
-  }
-}
-
-template <class Unit>
-HL_INLINE void copy_units(char* to, const char* from, u32 begin, u32 end) {
-  u32 step = block_threads();
-  for (u32 i = begin + thread_id(); i < end; i += 4 * step) {
-    Unit units[4] = {};
-    HL_UNROLL
-    for (int v = 0; v < 4; v++) {
-      if (i + v * step < end) units[v] = load_fresh((const Unit*)from + i + v * step);
-    }
-    HL_UNROLL
-    for (int v = 0; v < 4; v++) {
-      if (i + v * step < end) ((Unit*)to)[i + v * step] = units[v];
-    }
-  }
-}
-
-// Copies bytes to or from host memory. The two addresses are equal modulo 16.
-HL_INLINE void run_transfer(int at, int tile) {
-  const Header& task = header_at(at);
-  const Transfer& t = body_of<Transfer>(task);
-  char* to = (char*)t.to;
-  const char* from = (const char*)t.from;
-  int head = smaller((int)(0 - t.from) & 15, t.bytes), units = (t.bytes - head) / 16;
-  Share share(units, task.width, tile, WARP);
-  await_inputs(task);
-  copy_units<Bytes16>(to + head, from + head, share.begin, share.end);
-  if (tile == 0) {
-    copy_units<u8>(to, from, 0, head);
-    copy_units<u8>(to, from, head + units * 16, t.bytes);
   }
 }

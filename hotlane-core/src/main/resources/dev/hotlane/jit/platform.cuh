@@ -66,14 +66,21 @@ HL_INLINE u64 acquire_device(const u64* at) {
   asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(at) : "memory");
   return value;
 }
+HL_INLINE u64 acquire_system(const u64* at) {
+  u64 value;
+  asm volatile("ld.acquire.sys.global.u64 %0, [%1];" : "=l"(value) : "l"(at) : "memory");
+  return value;
+}
 HL_INLINE void release_device(u64* at, u64 value) {
   asm volatile("st.release.gpu.global.u64 [%0], %1;" : : "l"(at), "l"(value) : "memory");
 }
 HL_INLINE void release_add(u32* at, u32 amount) {
   asm volatile("red.release.gpu.global.add.u32 [%0], %1;" : : "l"(at), "r"(amount) : "memory");
 }
-HL_INLINE void store_relaxed(u32* at, u32 value) {
-  asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" : : "l"(at), "r"(value) : "memory");
+// Whole, but in no order with other accesses. It works on host memory too.
+template <class T>
+HL_INLINE void store_relaxed(T* at, T value) {
+  *(volatile T*)at = value;
 }
 
 // Loads that no cache of the multiprocessor serves or keeps. They work on host memory too.
@@ -93,6 +100,38 @@ HL_INLINE Bytes16 load_fresh(const Bytes16* at) {
 HL_INLINE void prefetch_shared_cache(const void* at) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(at));
 }
+
+// The same for a range, whose ends are multiples of 16. The whole warp calls.
+HL_INLINE void prefetch_range(const char* at, u32 bytes) {
+#if __CUDA_ARCH__ >= 900
+  if (threadIdx.x % 32 == 0) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" : : "l"(at), "r"(bytes));
+  }
+#else
+  for (u32 i = threadIdx.x % 32 * 64; i < bytes; i += 32 * 64) prefetch_shared_cache(at + i);
+#endif
+}
+
+// The tensor cores: 16 lines of `a` by 8 lines of `b`, each of 32 halves. Thread 4g + q holds the
+// q-th chunk of lines g and g + 8 of `a` and of line g of `b`. It gets, added to `sums[2i + j]`,
+// the product of line g + 8i of `a` with line 2q + j of `b`. The whole warp calls.
+#define HL_MULTIPLY(type)                                                                          \
+  asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32"                                \
+      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                           \
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                                 \
+      : "r"(a[0].word[w]), "r"(a[1].word[w]), "r"(a[0].word[w + 1]), "r"(a[1].word[w + 1]),        \
+        "r"(b.word[w]), "r"(b.word[w + 1]))
+HL_INLINE void multiply_halves(bool bfloat, const Bytes16 (&a)[2], const Bytes16& b, float (&sums)[4]) {
+  HL_UNROLL
+  for (int w = 0; w < 4; w += 2) {
+    if (bfloat) {
+      HL_MULTIPLY("bf16");
+    } else {
+      HL_MULTIPLY("f16");
+    }
+  }
+}
+#undef HL_MULTIPLY
 
 HL_INLINE u64 now_nanos() {
   u64 nanos;

@@ -62,34 +62,72 @@ HL_INLINE Partial<T>& partial_of(const Reduce& t, u32 unit) {
   return *(Partial<T>*)(t.partials + (u64)unit * PARTIAL_BYTES);
 }
 
+// Folds a run of four, which starts at position `k`, into a total.
+template <class T>
+HL_INLINE Partial<T> fold_four(Fold fold, Partial<T> total, const T (&values)[4], u32 k, u32 end) {
+  Partial<T> four = {0, -1};
+  HL_UNROLL
+  for (int v = 0; v < 4; v++) {
+    if (k + v < end) four = fold(four, {values[v], (int)(k + v)});
+  }
+  return fold(total, four);
+}
+
+// What `fold_values` does, for a row that lies in order in memory, with several loads in flight.
+HL_INLINE Partial<float> fold_plain(Fold fold, const Team& team, int type, const char* row, u32 begin, u32 end) {
+  constexpr int U = 4;
+  Partial<float> total = {0, -1};
+  u32 step = 4 * team.size;
+  HL_NO_UNROLL
+  for (u32 k = begin + 4 * team.rank; k < end; k += U * step) {
+    Bytes16 bytes[U] = {};
+    HL_UNROLL
+    for (int u = 0; u < U; u++) {
+      if (k + u * step < end) bytes[u] = word_around<Bytes16>(row + ((u64)(k + u * step) << size_log2(type)));
+    }
+    int place = (u32)(u64)row + (k << size_log2(type)) & 15;
+    HL_UNROLL
+    for (int u = 0; u < U; u++) {
+      if (k + u * step < end) total = fold_four(fold, total, unpack(type, bytes[u], place).at, k + u * step, end);
+    }
+  }
+  return total;
+}
+
 // Folds positions `begin` to `end` of the row that starts at `first`, for one thread of a team.
 template <class Form, class T>
 HL_INLINE Partial<T> fold_values(const Reduce& t, const Team& team, u32 first, u32 begin, u32 end) {
   const Expression& e = *t.value();
   Fold fold = {t.reduction};
+  if constexpr (sizeof(T) == sizeof(float) && !Form::KNOWN) {
+    if (e.plain && e.packed && team.size >= WARP) {
+      const char* row = element(*e.inputs(), first);
+      bool sums = t.reduction == REDUCE_SUM || t.reduction == REDUCE_MEAN;
+      return sums ? fold_plain({REDUCE_SUM}, team, e.type, row, begin, end) : fold_plain(fold, team, e.type, row, begin, end);
+    }
+  }
   Partial<T> total = {0, -1};
   for (u32 k = begin + 4 * team.rank; k < end; k += 4 * team.size) {
     // Only floats can come from an expression that is not wide.
     bool wide = sizeof(T) > sizeof(float) || Form::wide(e.wide);
-    Four narrow = {};
+    T values[4] = {};
     if constexpr (Form::MAY_BE_NARROW) {
       if (!wide) {
         Runs<Form> runs(e);
         runs.aim(first + k);
-        narrow = runs.take(first + end);
+        if (runs.packed && e.rank == 1 && 16 * team.size < end - k) runs.evaluation.sources.prefetch(16 * team.size);
+        Four narrow = runs.take(first + end);
+        HL_UNROLL
+        for (int v = 0; v < 4; v++) values[v] = (T)narrow.at[v];
       }
     }
-    Partial<T> four = {0, -1};
-    HL_UNROLL
-    for (int v = 0; v < 4; v++) {
-      if (k + v >= end) break;
-      Partial<T> one = {(T)narrow.at[v], (int)(k + v)};
-      if constexpr (Form::MAY_BE_WIDE) {
-        if (wide) from_cell(evaluate_cell<Form>(e, first + k + v), one.value);
+    if constexpr (Form::MAY_BE_WIDE) {
+      HL_UNROLL
+      for (int v = 0; v < 4; v++) {
+        if (wide && k + v < end) from_cell(evaluate_cell<Form>(e, first + k + v), values[v]);
       }
-      four = fold(four, one);
     }
-    total = fold(total, four);
+    total = fold_four(fold, total, values, k, end);
   }
   return total;
 }

@@ -2,8 +2,9 @@
 //
 // Its first warp alone polls host memory. It copies slots to the device's ring and releases
 // `forwarded`, and it decides when to park. Its second warp watches the counters, retires slots in
-// order, and releases `retired` to the host. That release also carries, cumulatively, what the
-// retired tasks stored in host memory.
+// order, and stores `retired` for the host. Where a retired task may have stored in host memory,
+// that store is a release, which carries the task's own along. Results in device memory need none:
+// whatever the host then submits reaches the lanes through the first warp, after `state.retired`.
 #pragma once
 #include "lane.cuh"
 
@@ -13,7 +14,7 @@ struct RelayState {
   u32 closing;
   u32 retired;
   u32 stuck;
-  u32 marks[MAX_AHEAD];
+  u32 targets[MAX_AHEAD];  // Of each slot's counter, plus 1 if its task may store on the host.
 };
 
 HL_INLINE RelayState& relay_state() { return *(RelayState*)staging(); }
@@ -46,59 +47,95 @@ HL_INLINE u32 slowest_lane(const Launch& launch, u32 forwarded) {
   return forwarded - behind;
 }
 
-// Copies up to a warp's worth of slots, in one trip over the bus. Returns how many, stopping after
-// one that is marked as a cut, or before a task whose operator cannot be run: the host runs that.
-HL_INLINE u32 copy_slots(const Launch& launch, u32 position, u32 count, bool& cut) {
-  constexpr int CHUNKS = SLOT_BYTES / 16;
-  u32 me = thread_id(), slot_mask = launch.capacity - 1, chunk_mask = launch.capacity * CHUNKS - 1;
-  u64 words = me < count ? load_fresh((const u64*)launch.host_marks + ((position + me) & slot_mask)) : 0;
-  Mark mark = {(u32)words, (u32)(words >> 32)};
+// Up to a warp's worth of slots, fetched from the host in one trip over the bus.
+struct Cargo {
+  static constexpr int CHUNKS = SLOT_BYTES / 16;
+
   Bytes16 chunks[CHUNKS] = {};
-  HL_UNROLL
-  for (int i = 0; i < CHUNKS; i++) {
-    u32 chunk = (position * CHUNKS + i * WARP + me) & chunk_mask;
-    if (i * WARP + me < count * CHUNKS) chunks[i] = load_fresh((const Bytes16*)launch.host_slots + chunk);
+  u64 mark = 0;
+
+  static HL_METHOD u32 place(const Launch& launch, u32 position, int i) {
+    return (position * CHUNKS + i * WARP + thread_id()) & (launch.capacity * CHUNKS - 1);
   }
-  HL_UNROLL
-  for (int i = 0; i < CHUNKS; i++) {
-    u32 chunk = (position * CHUNKS + i * WARP + me) & chunk_mask;
-    if (i * WARP + me < count * CHUNKS) ((Bytes16*)launch.slots)[chunk] = chunks[i];
+  static HL_METHOD bool holds(u32 count, int i) { return (u32)(i * WARP + thread_id()) < count * CHUNKS; }
+
+  HL_METHOD void request(const Launch& launch, u32 position, u32 count) {
+    HL_UNROLL
+    for (int i = 0; i < CHUNKS; i++) {
+      if (holds(count, i)) chunks[i] = load_fresh((const Bytes16*)launch.host_slots + place(launch, position, i));
+    }
+    u32 slot = (position + thread_id()) & (launch.capacity - 1);
+    if ((u32)thread_id() < count) mark = load_fresh((const u64*)launch.host_marks + slot);
   }
-  if (me < count) relay_state().marks[(position + me) % MAX_AHEAD] = mark.target & ~MARK_CUT;
-  bool refused = mark.operation >= OPERATOR_COUNT || !(launch.runnable >> mark.operation & 1);
-  u32 stops = ballot(refused || (mark.target & MARK_CUT));
-  warp_sync();
-  cut = stops != 0;
-  if (!cut) return count;
-  int first = lowest_set_bit(stops);
-  if (!(ballot(refused) >> first & 1)) return first + 1;
-  if (me == 0) release_system(&((HostControl*)launch.host_control)->refused, launch.stay);
-  return first;
-}
+
+  // Whether any of the first `count` slots, at most EARLY_SLOTS, was read before it was written.
+  HL_METHOD bool has_gaps(u32 count) const {
+    bool gap = (u32)thread_id() < count && (u32)(mark >> 32) == CLEARED;
+    HL_UNROLL
+    for (int i = 0; i * WARP < EARLY_SLOTS * CHUNKS; i++) {
+      gap |= holds(count, i) && (chunks[i].word[1] == CLEARED || chunks[i].word[3] == CLEARED);
+    }
+    return ballot(gap) != 0;
+  }
+
+  // Stores slots in the device's ring. Returns how many count, stopping after one that is marked as
+  // a cut, or before a task whose operator cannot be run: the host runs that.
+  HL_METHOD u32 unload(const Launch& launch, u32 position, u32 count, bool& cut) const {
+    HL_UNROLL
+    for (int i = 0; i < CHUNKS; i++) {
+      if (holds(count, i)) ((Bytes16*)launch.slots)[place(launch, position, i)] = chunks[i];
+    }
+    u32 me = thread_id();
+    Mark mine = {me < count ? (u32)mark : 0, me < count ? (u32)(mark >> 32) : 0};
+    bool refused = mine.operation >= OPERATOR_COUNT || !(launch.runnable >> mine.operation & 1);
+    if (me < count && !refused) {
+      relay_state().targets[(position + me) % MAX_AHEAD] =
+          (mine.target & ~MARK_CUT) | (OPERATORS_THAT_STORE_ON_HOST >> mine.operation & 1);
+    }
+    u32 stops = ballot(refused || (mine.target & MARK_CUT));
+    warp_sync();
+    if (stops == 0) return count;
+    cut = true;
+    int first = lowest_set_bit(stops);
+    if (!(ballot(refused) >> first & 1)) return first + 1;
+    if (me == 0) release_system(&((HostControl*)launch.host_control)->refused, launch.stay);
+    return first;
+  }
+};
 
 HL_INLINE void forward(const Launch& launch) {
   constexpr u64 EAGER_NANOS = 100000;  // After this long with nothing to do, polling backs off.
   RelayState& state = relay_state();
   const HostControl& host = *(const HostControl*)launch.host_control;
-  u32 forwarded = launch.start, tail = launch.start, slowest = launch.start;
+  u32 forwarded = launch.start, tail = launch.start, slowest = launch.start, cleared = 0;
   u32 ahead = smaller(launch.capacity, (u32)MAX_AHEAD);
   u64 began = warp_reads(now_nanos), busy = began;
   bool closing = false;
   while (!closing) {
-    if (tail == forwarded) tail = warp_reads([&] { return acquire_system(&host.tail); });
+    Cargo cargo;
+    u32 early = tail == forwarded ? cleared : 0;
+    cargo.request(launch, forwarded, early);
+    u64 now = warp_reads(now_nanos);
+    closing = warp_reads([&] { return acquire_block(&state.stuck); });
+    if (tail == forwarded) {
+      u64 commit = warp_reads([&] { return acquire_system(&host.commit); });
+      tail = (u32)commit;
+      cleared = (u32)(commit >> 32);
+    }
     u32 retired = warp_reads([&] { return acquire_block(&state.retired); });
     u32 count = smaller(smaller(tail - forwarded, retired + ahead - forwarded), (u32)WARP);
     if (count > slowest + launch.capacity - forwarded) {
       slowest = slowest_lane(launch, forwarded);
       count = smaller(count, slowest + launch.capacity - forwarded);
     }
-    if (count > 0) forwarded += copy_slots(launch, forwarded, count, closing);
+    if (count > 0) {
+      if (count > early || cargo.has_gaps(count)) cargo.request(launch, forwarded, count);
+      forwarded += cargo.unload(launch, forwarded, count, closing);
+    }
 
-    u64 now = warp_reads(now_nanos);
     if (retired != tail) busy = now;
     closing |= now - busy > launch.idle_nanos;
     closing |= now - began > launch.stay_nanos && retired != launch.start;
-    closing |= warp_reads([&] { return acquire_block(&state.stuck); });
     if (thread_id() == 0 && (count > 0 || closing)) {
       release_device(&control_of(launch).forwarded, forwarded_word(launch, forwarded, closing));
       release_block(&state.forwarded, forwarded);
@@ -109,12 +146,36 @@ HL_INLINE void forward(const Launch& launch) {
   }
 }
 
+// Passes the finished slots among the next `pending`, and tells the host. Returns how many.
+HL_INLINE u32 retire_some(const Launch& launch, u32 retired, u32 pending) {
+  RelayState& state = relay_state();
+  u32 me = thread_id() % WARP, slot = retired + me;
+  u32 target = me < pending ? state.targets[slot % MAX_AHEAD] : 0;
+  bool done = me < pending && reached(acquire_device(counter_of(launch, slot & (launch.capacity - 1))), target & ~1u);
+  u32 undone = ballot(!done);
+  u32 count = undone ? lowest_set_bit(undone) : WARP;
+  bool stored_on_host = ballot(me < count && (target & 1));
+  warp_sync();
+  if (count > 0 && me == 0) {
+    u32* for_host = &((HostControl*)launch.host_control)->retired;
+    release_block(&state.retired, retired + count);
+    if (stored_on_host) {
+      release_system(for_host, retired + count);
+    } else {
+      store_relaxed(for_host, retired + count);
+    }
+  }
+  return count;
+}
+
 HL_INLINE void retire(const Launch& launch) {
+  // The lanes seldom need `retired`, and its release is slow, so that waits for a lull.
+  constexpr u32 LULL_TURNS = 4;
   RelayState& state = relay_state();
   HostControl& host = *(HostControl*)launch.host_control;
   DeviceControl& control = control_of(launch);
-  u32 me = thread_id() % WARP, retired = launch.start;
-  u64 progressed = warp_reads(now_nanos);
+  u32 me = thread_id() % WARP, retired = launch.start, told = retired, idle_turns = 0;
+  u64 progressed = 0;
   bool stuck = false;
   while (!stuck) {
     // Read in this order, `deserted` means that the counters below are final.
@@ -122,25 +183,23 @@ HL_INLINE void retire(const Launch& launch) {
     bool deserted =
         closing && warp_reads([&] { return acquire_device(&control.left); }) == launch.all_left;
     u32 pending = warp_reads([&] { return acquire_block(&state.forwarded); }) - retired;
-    u32 slot = retired + me;
-    bool done = me < pending && reached(acquire_device(counter_of(launch, slot & (launch.capacity - 1))),
-                                        state.marks[slot % MAX_AHEAD]);
-    u32 undone = ballot(!done);
-    u32 count = undone ? lowest_set_bit(undone) : WARP;
-    warp_sync();
+    u32 count = pending > 0 ? retire_some(launch, retired, pending) : 0;
     if (count == 0 && deserted) break;
     retired += count;
-    if (count > 0 && me == 0) {
-      release_system(&host.retired, retired);
-      release_device(&control.retired, retired);
-      release_block(&state.retired, retired);
+    idle_turns = count > 0 ? 0 : idle_turns + 1;
+    if (retired != told && (idle_turns >= LULL_TURNS || retired - told >= 2 * WARP)) {
+      if (me == 0) release_device(&control.retired, retired);
+      told = retired;
     }
-    u64 now = warp_reads(now_nanos);
-    if (count > 0) progressed = now;
-    stuck = now - progressed > launch.deadline_nanos;
+    if (idle_turns % 64 == 63) {
+      u64 now = warp_reads(now_nanos);
+      if (idle_turns < 64) progressed = now;
+      stuck = now - progressed > launch.deadline_nanos;
+    }
     spin();
   }
   if (me != 0) return;
+  if (retired != told) release_device(&control.retired, retired);
   if (stuck) {
     release_block(&state.stuck, 1);
     release_system(&host.stuck, 1);

@@ -132,8 +132,8 @@ struct RowReader {
     float scale = reciprocal_root(squares / (float)row.length + epsilon);
     row.each_run([&](u32 k, Four y) {
       standardize(y, row.type, centered, mean, scale);
-      if (weight.operand) y.apply(OP_MUL, TYPE_F32, TYPE_F32, weight.run(row, k));
-      if (bias.operand) y.apply(OP_ADD, TYPE_F32, TYPE_F32, bias.run(row, k));
+      if (weight.operand) apply_floating(Fixed<OP_MUL>(), y.at, weight.run(row, k).at);
+      if (bias.operand) apply_floating(Fixed<OP_ADD>(), y.at, bias.run(row, k).at);
       row.put(k, y);
     });
   }

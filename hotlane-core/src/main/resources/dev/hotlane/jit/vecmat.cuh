@@ -106,73 +106,77 @@ struct RowStager {
     squares = team.reduce(mine ? squares : 0, Sum());
     if (!mine) return;
     standardize(y, Type, centered, mean, reciprocal_root(squares / (float)depth + epsilon));
-    if (weight) y.apply(OP_MUL, TYPE_F32, TYPE_F32, T::four(weights));
-    if (bias) y.apply(OP_ADD, TYPE_F32, TYPE_F32, T::four(biases));
+    if (weight) apply_floating(Fixed<OP_MUL>(), y.at, T::four(weights).at);
+    if (bias) apply_floating(Fixed<OP_ADD>(), y.at, T::four(biases).at);
     T::store_four(to, y);
   }
 };
 
 // With an epilogue, a lane has no more columns than it can sum at a time.
-template <int Type, class Prologue, class Epilogue>
+template <int Type, class Before, class After>
 HL_INLINE void vec_mat(const Header& task, const MatVec& t, const Unit& unit) {
   typedef Typed<Type> T;
-  RowStager<Type, Prologue> stager(t);
+  RowStager<Type, Before> stager(t);
   int slot = block_threads() - 1 - thread_id(), most = smaller(SUMS, block_threads());
   int chunks = (u32)t.depth / Packed<Type>::COUNT;
-  int product_input = Epilogue::product_input(t.product_input);
-  u32 column = unit.first + slot;
+  ProductInputs<After> product(t.epilogue());
+  u32 column = Order(t.epilogue()).column(unit.first + slot);
   char* sum_to = (char*)place_in<Type>(t.out(), column);
   const char* bias = place_in<Type>(t.bias(), column);
-  const Map* map = slot < unit.columns ? t.epilogue() : nullptr;
-  Code epilogue(map ? *map->value() : *t.x());
-  Registers<Epilogue, One, SUMS> registers(staging() + X_AT + chunks * 16 + EPILOGUE_REGISTER_BYTES, slot);
+  const Epilogue* epilogue = slot < unit.columns ? t.epilogue() : nullptr;
+  Code code(epilogue ? *epilogue->value() : *t.x());
+  Registers<After, One, SUMS> registers(staging() + X_AT + chunks * 16 + EPILOGUE_REGISTER_BYTES, slot);
   char* target = nullptr;
   const char* inputs[VEC_MAT_INPUTS] = {};
-  if (map) {
-    const Expression& e = *map->value();
-    target = element(*map->out(), offset_of(column, e, *map->out()));
+  if (epilogue) {
+    const Expression& e = *epilogue->value();
+    target = element(*epilogue->out(), offset_of(column, e, *epilogue->out()));
     HL_UNROLL
     for (int i = 0; i < VEC_MAT_INPUTS; i++) {
-      if (i >= Epilogue::inputs(e.input_count) || i == product_input) continue;
+      if (i >= After::inputs(e.input_count) || i == product.straight || i == product.rotated) continue;
       inputs[i] = element(input_of(e, i), offset_of(column, e, input_of(e, i)));
     }
   }
   await_inputs(task);
+  u32 words[VEC_MAT_INPUTS] = {};
+  HL_UNROLL
+  for (int i = 0; i < VEC_MAT_INPUTS; i++) {
+    if (inputs[i]) words[i] = T::request(inputs[i]);
+  }
+  stager.stage();
   if (target) {
-    u32 words[VEC_MAT_INPUTS];
-    HL_UNROLL
-    for (int i = 0; i < VEC_MAT_INPUTS; i++) words[i] = inputs[i] ? T::request(inputs[i]) : 0;
     HL_UNROLL
     for (int i = 0; i < VEC_MAT_INPUTS; i++) registers[i] = {{decode_narrow(Type, words[i])}};
   }
-  stager.stage();
   HL_NO_UNROLL
   for (int done = 0; done < unit.columns; done += most) {
     int columns = smaller(most, unit.columns - done);
     u32 added = bias && slot < columns ? T::request(bias + (u64)done * T::BYTES) : 0;
     block_sync();
-    dot_one_row<Type>(unit.weights + done * unit.pitch, unit.pitch, columns, chunks);
+    dot_aligned<Type>(unit.weights.from(done), columns, chunks);
     block_sync();
-    if (slot >= columns) continue;
-    float sum = round_to(Type, ((const float*)(staging() + SUMS_AT))[slot] + decode_narrow(Type, added));
-    store_narrow(Type, sum_to + (u64)done * T::BYTES, sum);
+    if ((slot & ~(WARP - 1)) >= columns) continue;
+    float sum = slot < columns ? ((const float*)(staging() + SUMS_AT))[slot] : 0;
+    sum = round_to(Type, sum + decode_narrow(Type, added));
+    float partner = product.rotated == NO_INPUT ? 0 : shuffle_xor(sum, 1);
+    if (slot < columns) store_narrow(Type, sum_to + (u64)done * T::BYTES, sum);
     if (!target) continue;
-    registers[product_input] = {{sum}};
-    store_narrow(Type, target, Epilogue::run(epilogue, registers).at[0]);
+    product.put(registers, slot, sum, partner);
+    store_narrow(Type, target, After::run(code, registers).at[0]);
   }
 }
 
-template <class Prologue, class Epilogue>
+template <class Before, class After>
 HL_INLINE void run_vec_mat(int at, int tile) {
   const Header& task = header_at(at);
   const MatVec& t = body_of<MatVec>(task);
   Unit unit = first_unit(task, t, tile);
-  int type = Prologue::type(t.weights()->type);
+  int type = Before::type(t.weights()->type);
   if (type == TYPE_BF16) {
-    if constexpr (MAY_HAVE<Prologue, 1 << TYPE_BF16>) vec_mat<TYPE_BF16, Prologue, Epilogue>(task, t, unit);
+    if constexpr (MAY_HAVE<Before, 1 << TYPE_BF16>) vec_mat<TYPE_BF16, Before, After>(task, t, unit);
   } else if (type == TYPE_F16) {
-    if constexpr (MAY_HAVE<Prologue, 1 << TYPE_F16>) vec_mat<TYPE_F16, Prologue, Epilogue>(task, t, unit);
-  } else if constexpr (MAY_HAVE<Prologue, 1 << TYPE_F32>) {
-    vec_mat<TYPE_F32, Prologue, Epilogue>(task, t, unit);
+    if constexpr (MAY_HAVE<Before, 1 << TYPE_F16>) vec_mat<TYPE_F16, Before, After>(task, t, unit);
+  } else if constexpr (MAY_HAVE<Before, 1 << TYPE_F32>) {
+    vec_mat<TYPE_F32, Before, After>(task, t, unit);
   }
 }

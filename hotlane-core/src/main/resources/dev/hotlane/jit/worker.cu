@@ -14,7 +14,9 @@
 #include "rows.cuh"
 #include "scan.cuh"
 #include "sort.cuh"
+#include "sumacross.cuh"
 #include "table.cuh"
+#include "transfer.cuh"
 #include "vecmat.cuh"
 
 template <Operator Run>
@@ -46,6 +48,8 @@ HL_INLINE void dispatch(const Header& task, int at, int tile) {
     run_map<Interpreted>(at, tile);
   } else if (operation == OPERATOR_ATTENTION) {
     run_attention(at, tile);
+  } else if (operation == OPERATOR_SMALL_READ) {
+    run_small_read(at, tile);
   } else if (operation == OPERATOR_TRANSFER) {
     run_transfer(at, tile);
   } else if (operation >= FIRST_CALLED) {
@@ -82,20 +86,21 @@ HL_INLINE void trace(const Header& task, int tile) {
 // Runs this lane's tiles of the whole tasks among `count` fetched slots. Returns the slots passed.
 HL_INLINE u32 run_batch(u32 position, u32 count) {
   LaneState& lane = lane_state();
+  // A release is slow, so it falls to the last warp while the first waits for the next task.
+  bool reports = thread_id() == block_threads() - 1;
   u32 passed = 0;
   while (passed < count) {
     const Header& task = header_at(passed * SLOT_BYTES);
     if (passed + task.slots > count) break;
-    int tile = block_id() - 1 - task.first;
-    if (tile < 0) tile += lane.launch.lanes;
+    int tile = tile_of(task);
     // The relay has checked the operator's id in the slot's mark. Should the descriptor's differ
     // and not exist, the task is never done, and so is reported as stuck.
     if (tile < task.width && task.operation < OPERATOR_COUNT) {
-      if (task.tracepoints_at && thread_id() == 0) lane.started = now_nanos();
+      if (task.tracepoints_at && reports) lane.started = now_nanos();
       dispatch(task, passed * SLOT_BYTES, tile);
       block_sync();
       if (lane.stuck) break;
-      if (thread_id() == 0) {
+      if (reports) {
         u32 slot = (position + passed) & (lane.launch.capacity - 1);
         release_add(counter_of(lane.launch, slot), TILE_INCREMENT);
         if (task.tracepoints_at) trace(task, tile);

@@ -136,7 +136,7 @@ class CpuBackendTest {
                 1,
                 out ->
                     new Task.MatVec(
-                        new int[0], 1, 1, 5, plain(x), null, view(x, 5, 1), null, out, null));
+                        new int[0], 1, 5, plain(x), null, view(x, 5, 1), null, out, null));
         Operand one = rig.store(apply(Opcode.EXP, F32, rig.of(F32, 0)));
         System.out.printf(
             "vectors %s: %s %s%n",

@@ -56,7 +56,7 @@ class ProductTest {
           rig.run(
               type,
               rows * columns,
-              out -> new Task.MatMul(NO_BATCH, rows, columns, depth, x, w, bias, out));
+              out -> new Task.MatMul(NO_BATCH, rows, columns, depth, x, w, bias, out, null));
       double slack = 4 * depth * Math.min(epsilon(type), epsilon(F32));
       assertClose(
           first, product(doubles(x), doubles(w), doubles(bias), depth), epsilon(type), slack);
@@ -68,7 +68,9 @@ class ProductTest {
             rig.run(
                 type,
                 rows * columns,
-                o -> new Task.MatMul(NO_BATCH, rows, columns, depth, xByColumns, other, bias, o));
+                o ->
+                    new Task.MatMul(
+                        NO_BATCH, rows, columns, depth, xByColumns, other, bias, o, null));
         assertThat(cells(out))
             .as("%s, strides %s", type, Arrays.toString(strides))
             .isEqualTo(cells(first));
@@ -88,16 +90,21 @@ class ProductTest {
             rig.run(
                 type,
                 20 * columns,
-                out -> new Task.MatMul(NO_BATCH, 20, columns, depth, x, w, null, out)));
+                out -> new Task.MatMul(NO_BATCH, 20, columns, depth, x, w, null, out, null)));
 
-    for (int rows : new int[] {1, 2, 3, Task.MatVec.MAX_ROWS}) {
-      Expression some =
-          expression(type, new int[] {rows * depth}, List.of(view(x, 1)), new long[0]);
+    Expression first = expression(type, new int[] {depth}, List.of(view(x, 1)), new long[0]);
+    Operand alone =
+        rig.run(
+            type,
+            columns,
+            o -> new Task.MatVec(NO_BATCH, columns, depth, first, null, w, null, o, null));
+    assertThat(cells(alone)).isEqualTo(Arrays.copyOf(all, columns));
+    for (int rows : new int[] {1, 2, 3, 8}) {
       Operand out =
           rig.run(
               type,
               rows * columns,
-              o -> new Task.MatVec(NO_BATCH, rows, columns, depth, some, null, w, null, o, null));
+              o -> new Task.MatMul(NO_BATCH, rows, columns, depth, x, w, null, o, null));
       assertThat(cells(out)).isEqualTo(Arrays.copyOf(all, rows * columns));
     }
   }
@@ -122,46 +129,45 @@ class ProductTest {
         rig.run(
             type,
             expected.length,
-            o -> new Task.MatMul(batch, rows, columns, depth, x, w, null, o));
+            o -> new Task.MatMul(batch, rows, columns, depth, x, w, null, o, null));
 
     assertClose(out, expected, epsilon(type), 1e-5);
     if (type != F64) {
+      int[] eachRow = {3, 5, rows};
+      Operand shared = view(w, columns * depth, 0, 0, depth, 1);
       Operand few =
           rig.run(
               type,
               expected.length,
-              o -> new Task.MatVec(batch, rows, columns, depth, plain(x), null, w, null, o, null));
+              o -> new Task.MatVec(eachRow, columns, depth, plain(x), null, shared, null, o, null));
       assertThat(cells(few)).isEqualTo(cells(out));
     }
   }
 
   @ParameterizedTest
-  @CsvSource({"F32, 1, false", "F32, 3, true", "BF16, 1, true", "F16, 2, false"})
-  void aPrologueAndAnEpilogueChangeNoBits(DType type, int rows, boolean centered) {
+  @CsvSource({"F32, false", "F32, true", "BF16, true", "F16, false"})
+  void aPrologueAndAnEpilogueChangeNoBits(DType type, boolean centered) {
     int size = 1031;
-    int count = rows * size;
-    Operand x = rig.random(type, count);
+    Operand x = rig.random(type, size);
     Operand w = rig.random(type, size * size, size, 1);
     var norm =
         new Task.Normalization(
             centered, 1e-5f, rig.random(type, size), centered ? rig.random(type, size) : null);
     Expression gated = apply(Opcode.SILU, type, x);
     Operand stored = rig.store(gated);
-    Operand normal = rig.run(type, count, o -> new Task.Norm(plain(stored), size, norm, o));
+    Operand normal = rig.run(type, size, o -> new Task.Norm(plain(stored), size, norm, o));
     Operand product =
         rig.run(
             type,
-            count,
-            o ->
-                new Task.MatVec(NO_BATCH, rows, size, size, plain(normal), null, w, null, o, null));
+            size,
+            o -> new Task.MatVec(NO_BATCH, size, size, plain(normal), null, w, null, o, null));
     Operand sum = rig.store(apply(Opcode.ADD, type, x, product));
 
     // The epilogue overwrites what the prologue reads, as a residual connection does.
     var own = new Operand(Operand.Kind.PRODUCT, type, null, 0, 0, new int[] {0});
     var epilogue = new Task.Map(apply(Opcode.ADD, type, x, own), x);
-    Operand out = rig.empty(type, count);
-    rig.fastest.submit(
-        new Task.MatVec(NO_BATCH, rows, size, size, gated, norm, w, null, out, epilogue));
+    Operand out = rig.empty(type, size);
+    rig.fastest.submit(new Task.MatVec(NO_BATCH, size, size, gated, norm, w, null, out, epilogue));
 
     assertThat(cells(out)).isEqualTo(cells(product));
     assertThat(cells(x)).isEqualTo(cells(sum));
@@ -188,9 +194,7 @@ class ProductTest {
         rig.run(
             type,
             count - depth,
-            o ->
-                new Task.MatVec(
-                    NO_BATCH, 1, count - depth, depth, plain(x), null, w, null, o, null));
+            o -> new Task.MatVec(NO_BATCH, count - depth, depth, plain(x), null, w, null, o, null));
     assertThat(doubles(out)[count / 2 - 1]).isNaN();
   }
 

@@ -63,10 +63,14 @@ HL_ORDERED(block, u32)
 HL_ORDERED(device, u32)
 HL_ORDERED(device, u64)
 HL_ORDERED(system, u32)
+HL_ORDERED(system, u64)
 #undef HL_ORDERED
 
 HL_INLINE void release_add(u32* at, u32 amount) { __atomic_fetch_add(at, amount, __ATOMIC_RELEASE); }
-HL_INLINE void store_relaxed(u32* at, u32 value) { __atomic_store_n(at, value, __ATOMIC_RELEASE); }
+template <class T>
+HL_INLINE void store_relaxed(T* at, T value) {
+  __atomic_store_n(at, value, __ATOMIC_RELEASE);
+}
 
 template <class T>
 HL_INLINE T load_fresh(const T* at) {
@@ -75,6 +79,9 @@ HL_INLINE T load_fresh(const T* at) {
 }
 
 HL_INLINE void prefetch_shared_cache(const void*) {}
+HL_INLINE void prefetch_range(const char* at, u32 bytes) {
+  if (((u64)at | bytes) % 16 != 0) abort();
+}
 
 HL_INLINE u64 now_nanos() {
   timespec now;
@@ -99,4 +106,23 @@ HL_INLINE u16 to_bfloat(float value) {
 }
 HL_INLINE u32 to_bfloat_pair(float low, float high) {
   return to_bfloat(low) | (u32)to_bfloat(high) << 16;
+}
+
+HL_INLINE void multiply_halves(bool bfloat, const Bytes16 (&a)[2], const Bytes16& b, float (&sums)[4]) {
+  float mine[3][8];
+  for (int i = 0; i < 24; i++) {
+    u16 bits = (i < 16 ? a[i / 8] : b).word[i % 8 / 2] >> (i % 2 * 16);
+    mine[i / 8][i % 8] = bfloat ? as_float((u32)bits << 16) : from_half(bits);
+  }
+  auto* of = (float(*const*)[8])Block::current->exchange((u64)mine);
+  int g = thread_id() % 32 / 4, q = thread_id() % 4;
+  for (int s = 0; s < 4; s++) {
+    float sum = 0;
+    for (int chunk = 0; chunk < 4; chunk++) {
+      const float *left = of[4 * g + chunk][s / 2], *right = of[4 * (2 * q + s % 2) + chunk][2];
+      for (int k = 0; k < 8; k++) sum += left[k] * right[k];
+    }
+    sums[s] += sum;
+  }
+  warp_sync();  // Until then the others may read `mine`.
 }

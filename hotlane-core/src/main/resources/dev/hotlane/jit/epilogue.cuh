@@ -1,0 +1,46 @@
+// What follows a product: the order of its columns, and the expression that each sum enters.
+#pragma once
+#include "expression.cuh"
+
+// The order in which columns are dealt to lanes and threads. For an epilogue that reads the product
+// rotated, each column is next to its partner, half a head away. Otherwise they are as they lie.
+struct Order {
+  u32 shift;  // Half a head is 1 << shift columns.
+
+  HL_METHOD explicit Order(const Epilogue* epilogue) : shift(epilogue ? epilogue->pairing : 0) {}
+
+  HL_METHOD u32 column(u32 turn) const {
+    u32 low = turn & ((2u << shift) - 1);
+    return turn - low + (low >> 1) + ((low & 1) << shift);
+  }
+};
+
+// Where an epilogue takes the product in.
+template <class Form>
+struct ProductInputs {
+  int straight, rotated;
+
+  HL_METHOD explicit ProductInputs(const Epilogue* epilogue)
+      : straight(Form::input_of_kind(KIND_PRODUCT, epilogue ? epilogue->straight : NO_INPUT)),
+        rotated(Form::input_of_kind(KIND_ROTATED_PRODUCT, epilogue ? epilogue->rotated : NO_INPUT)) {}
+
+  // `partner` is the sum of the column whose turn differs in its lowest bit.
+  template <class Held>
+  HL_METHOD void put(Held& registers, u32 turn, float sum, float partner) const {
+    if (straight != NO_INPUT) registers[straight] = {{sum}};
+    if (rotated != NO_INPUT) registers[rotated] = {{as_float(bits_of(partner) ^ ~turn << 31)}};
+  }
+};
+
+// Runs any epilogue for the sum at one index of the product.
+template <class Form, class Held>
+HL_INLINE void run_epilogue(const Epilogue& epilogue, Held registers, u32 index, u32 turn, float sum,
+                            float partner) {
+  Evaluation<Form> evaluation(*epilogue.value());
+  evaluation.aim(index);
+  evaluation.load(registers);
+  const Operand& target = *epilogue.out();
+  char* to = element(target, offset_of(index, evaluation.e, target));
+  ProductInputs<Form>(&epilogue).put(registers, turn, sum, partner);
+  store_narrow(Form::type(target.type), to, Form::run(evaluation.code, registers).at[0]);
+}
