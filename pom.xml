@@ -117,7 +117,7 @@
         <version>3.6.1</version>
         <configuration>
           <useModulePath>false</useModulePath>
-          <argLine>--enable-native-access=ALL-UNNAMED --add-modules jdk.incubator.vector</argLine>
+          <argLine>--enable-native-access=ALL-UNNAMED --add-modules jdk.incubator.vector -XX:+UseSerialGC</argLine>
           <!-- Without these the tokenizer's library sends telemetry and downloads a CUDA build. -->
           <systemPropertyVariables>
             <OPT_OUT_TRACKING>true</OPT_OUT_TRACKING>

@@ -13,14 +13,25 @@ need() {
   }
 }
 
+# Runs uv, which installs PyTorch with a third of pip's work. Its cache shares its files with the
+# environments. It does not read pip's settings: UV_DEFAULT_INDEX names a mirror.
+uv() {
+  local folder=$tools/uv
+  if [[ ! -x $folder/bin/uv ]]; then
+    need python3 "install Python 3.11 or later with its venv module (Debian: apt install python3-venv)"
+    python3 -m venv --clear "$folder"
+    "$folder/bin/python" -m pip install --quiet --no-cache-dir --disable-pip-version-check uv==0.13.15
+  fi
+  UV_CACHE_DIR=$tools/downloads UV_PYTHON_DOWNLOADS=never UV_HTTP_TIMEOUT=300 "$folder/bin/uv" --quiet "$@"
+}
+
 # install NAME REQUIREMENT... makes .tools/NAME a Python environment that holds those packages.
 install() {
   local folder=$tools/$1 wanted="$tools ${*:2}"
   if [[ -f $folder/installed && $(<"$folder/installed") == "$wanted" ]]; then return; fi
-  need python3 "install Python 3.11 or later with its venv module (Debian: apt install python3-venv)"
   step "Installing ${*:2}"
-  python3 -m venv --clear "$folder"
-  "$folder/bin/python" -m pip install --quiet --no-compile --no-cache-dir --disable-pip-version-check "${@:2}"
+  uv venv --clear --python python3 "$folder"
+  uv pip install --python "$folder/bin/python" "${@:2}"
   echo "$wanted" >"$folder/installed"
 }
 

@@ -7,6 +7,7 @@ import dev.hotlane.ring.Card;
 import dev.hotlane.ring.Timing;
 import dev.hotlane.tier.Toolchain;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
@@ -107,9 +108,18 @@ public final class TestRuntimes {
 
   /** Waits until no runtime has native code on its way. */
   public static void awaitCompiler() {
-    eventually(() ->
-        Thread.getAllStackTraces().keySet().stream()
-            .noneMatch(thread -> thread.getName().equals("hotlane-compiler")));
+    eventually(
+        () -> platformThreads().noneMatch(thread -> thread.getName().equals("hotlane-compiler")));
+  }
+
+  /** Without their stack traces, which take milliseconds to gather. */
+  private static Stream<Thread> platformThreads() {
+    ThreadGroup all = Thread.currentThread().getThreadGroup();
+    while (all.getParent() != null) {
+      all = all.getParent();
+    }
+    Thread[] threads = new Thread[2 * all.activeCount() + 64];
+    return Arrays.stream(threads, 0, all.enumerate(threads));
   }
 
   /** A runtime on a card of the test's own making. */

@@ -10,16 +10,17 @@ import dev.hotlane.ring.Worker;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Compiles the worker for real cards, which needs NVRTC but no GPU. */
+/**
+ * Compiles the worker for real cards, which needs NVRTC but no GPU. Optimising it takes a minute
+ * for each, and shows only the size of its stack, so that is left to {@link CudaToolchainTest}
+ * unless {@code -Dhotlane.test.optimise=true} is given.
+ */
 class WorkerImageTest {
   private static final String NVRTC_12 = System.getenv("HOTLANE_TEST_NVRTC12");
   private static final Pattern USAGE =
@@ -31,13 +32,7 @@ class WorkerImageTest {
   @Test
   void theWorkerKeepsItsBudgetOnEveryArchitecture() {
     Nvrtc nvrtc = installed();
-    try (ExecutorService threads = Executors.newCachedThreadPool()) {
-      // The oldest architecture is left to the oldest compiler, below, where that is at hand.
-      (NVRTC_12 == null ? Stream.of(80, 90, 120) : Stream.of(90, 120))
-          .map(arch -> CompletableFuture.runAsync(() -> compileWithinBudget(nvrtc, arch), threads))
-          .toList()
-          .forEach(CompletableFuture::join);
-    }
+    Stream.of(80, 90, 120).forEach(arch -> compileWithinBudget(nvrtc, arch));
   }
 
   @Test
@@ -90,14 +85,21 @@ class WorkerImageTest {
   }
 
   private static void compileWithinBudget(Nvrtc nvrtc, int arch) {
-    Nvrtc.Output output = WorkerImage.compile(nvrtc, arch, "--ptxas-options=-v");
+    boolean canHurry = nvrtc.major() > 12 || nvrtc.version().equals("12.9");
+    boolean optimised = Boolean.getBoolean("hotlane.test.optimise") || !canHurry;
+    Nvrtc.Output output =
+        optimised
+            ? WorkerImage.compile(nvrtc, arch, "--ptxas-options=-v")
+            : WorkerImage.compile(nvrtc, arch, "--ptxas-options=-v", "--Ofast-compile=max");
     assertThat(output.cubin()).startsWith(0x7f, 'E', 'L', 'F');
     assertThat(output.log()).doesNotContain("warning");
     Matcher usage = USAGE.matcher(output.log());
     assertThat(usage.find()).as(output.log()).isTrue();
     assertThat(Integer.parseInt(usage.group(1)))
         .isLessThanOrEqualTo(Worker.MAX_REGISTERS_PER_THREAD);
-    assertThat(Integer.parseInt(usage.group(2))).isLessThanOrEqualTo(MAX_STACK_BYTES);
+    if (optimised) {
+      assertThat(Integer.parseInt(usage.group(2))).isLessThanOrEqualTo(MAX_STACK_BYTES);
+    }
     assertThat(usage.group(3)).as("shared memory outside the arena").doesNotContain("smem");
   }
 
