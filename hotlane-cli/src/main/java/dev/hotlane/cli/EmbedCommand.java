@@ -3,12 +3,11 @@ package dev.hotlane.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.hotlane.Hotlane;
+import dev.hotlane.cli.option.DTypeOption;
 import dev.hotlane.cli.option.DeviceOption;
-import dev.hotlane.cli.option.FloatType;
 import dev.hotlane.cli.option.TraceOption;
 import dev.hotlane.models.Embedding;
 import dev.hotlane.models.EmbeddingModel;
-import dev.hotlane.models.LoadOptions;
 import java.io.IOException;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
@@ -63,11 +62,7 @@ final class EmbedCommand implements Callable<Integer> {
 
   @Mixin DeviceOption device = new DeviceOption();
 
-  @Option(
-      names = "--dtype",
-      paramLabel = FloatType.LABEL,
-      description = "Default: the checkpoint's own type on a GPU, f32 on the CPU.")
-  @Nullable FloatType dtype;
+  @Mixin DTypeOption dtype = new DTypeOption();
 
   @Mixin TraceOption trace = new TraceOption();
 
@@ -175,9 +170,7 @@ final class EmbedCommand implements Callable<Integer> {
 
   private EmbeddingModel load(Hotlane gpu) {
     try (var bar = new ProgressBar(terminal.err(), terminal.redraws())) {
-      LoadOptions options = LoadOptions.defaults().withProgress(bar);
-      return EmbeddingModel.load(
-          gpu, model, dtype == null ? options : options.withDType(dtype.dtype()));
+      return EmbeddingModel.load(gpu, model, dtype.loadOptions().withProgress(bar));
     }
   }
 }

@@ -1,12 +1,11 @@
 package dev.hotlane.cli;
 
 import dev.hotlane.Hotlane;
+import dev.hotlane.cli.option.DTypeOption;
 import dev.hotlane.cli.option.DeviceOption;
-import dev.hotlane.cli.option.FloatType;
 import dev.hotlane.cli.option.TraceOption;
 import dev.hotlane.models.GenerationOptions;
 import dev.hotlane.models.LanguageModel;
-import dev.hotlane.models.LoadOptions;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -21,11 +20,7 @@ final class ModelOptions {
 
   @Mixin DeviceOption device = new DeviceOption();
 
-  @Option(
-      names = "--dtype",
-      paramLabel = FloatType.LABEL,
-      description = "Default: the checkpoint's own type on a GPU, f32 on the CPU.")
-  @Nullable FloatType dtype;
+  @Mixin DTypeOption dtype = new DTypeOption();
 
   @Option(
       names = "--max-tokens",
@@ -77,9 +72,7 @@ final class ModelOptions {
 
   LanguageModel load(Hotlane gpu, Terminal terminal) {
     try (var bar = new ProgressBar(terminal.err(), terminal.redraws())) {
-      LoadOptions options = LoadOptions.defaults().withProgress(bar);
-      return LanguageModel.load(
-          gpu, model, dtype == null ? options : options.withDType(dtype.dtype()));
+      return LanguageModel.load(gpu, model, dtype.loadOptions().withProgress(bar));
     }
   }
 }
