@@ -12,11 +12,29 @@
   <artifactId>hotlane-cli</artifactId>
   <description>The hotlane command and its benchmarks</description>
 
+  <properties>
+    <maven.install.skip>true</maven.install.skip>
+    <maven.deploy.skip>true</maven.deploy.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.hotlane</groupId>
       <artifactId>hotlane-models</artifactId>
       <version>${project.version}</version>
+    </dependency>
+    <!-- For the benchmarks, which use it through DJL's interfaces and load no archive. -->
+    <dependency>
+      <groupId>dev.hotlane</groupId>
+      <artifactId>hotlane-djl</artifactId>
+      <version>${project.version}</version>
+      <scope>runtime</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>ai.djl</groupId>
+          <artifactId>api</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>info.picocli</groupId>

@@ -4,16 +4,18 @@ import ai.djl.Device;
 import ai.djl.engine.Engine;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
+import dev.hotlane.Hotlane;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Owns arrays. Those that its own thread makes go on a plain list. Only what is attached later, and
  * sub-managers, take the way of DJL's base class, with a name and a lock for each.
  */
-sealed class HotlaneManager extends ArrayFactory {
+sealed class HotlaneManager extends ArrayFactory implements Supplier<Hotlane> {
   /** Owns nothing, and cannot be closed. */
   static final class Root extends HotlaneManager implements SystemNDManager {
     Root(Backend backend) {
@@ -74,6 +76,12 @@ sealed class HotlaneManager extends ArrayFactory {
   @Override
   public Engine getEngine() {
     return HotlaneEngine.INSTANCE;
+  }
+
+  /** The device's runtime, for its counters and traces. */
+  @Override
+  public Hotlane get() {
+    return backend.gpu;
   }
 
   /** Young arrays go first and together, so that none is computed only because its input goes. */

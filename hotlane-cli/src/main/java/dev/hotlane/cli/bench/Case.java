@@ -9,6 +9,7 @@ import static dev.hotlane.cli.bench.Contender.TORCH_GRAPH;
 import static dev.hotlane.cli.bench.Contender.TORCH_SCRIPT;
 
 import java.io.IOException;
+import java.util.HashSet;
 import java.util.Set;
 
 /**
@@ -62,6 +63,12 @@ record Case(
 
   Case against(Contender... systems) {
     return new Case(workload, name, source, method, size, Set.of(systems), onRequest);
+  }
+
+  Case alsoAgainst(Contender system) {
+    var systems = new HashSet<>(baselines);
+    systems.add(system);
+    return against(systems.toArray(Contender[]::new));
   }
 
   Case onRequest(Contender... systems) {

@@ -11,22 +11,52 @@ import dev.hotlane.Options;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.io.PrintWriter;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** Hotlane in a {@link SystemProcess}, for one case: {@code DEVICE CASE}. */
+/** Hotlane in a {@link SystemProcess}, for one case: {@code DEVICE CASE SYSTEM}. */
 final class CaseServer {
   private static final Gson GSON = new Gson();
 
   private CaseServer() {}
 
+  /** Starts a JVM like this one, for the length of the session. */
+  static Session spawn(Rig rig, Contender system, PrintWriter log) throws IOException {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
+        .filter(flag -> flag.startsWith("-X"))
+        .forEach(command::add);
+    command.addAll(
+        List.of(
+            // Standard output carries the replies.
+            "-Xlog:disable",
+            "--enable-native-access=ALL-UNNAMED",
+            "--add-modules=jdk.incubator.vector",
+            "-cp",
+            System.getProperty("java.class.path"),
+            CaseServer.class.getName(),
+            rig.plan().device().toString(),
+            rig.subject().toString(),
+            system.toString()));
+    return SystemProcess.start("Java", new ProcessBuilder(command), rig.store(), log)
+        .prepareLast(rig, system);
+  }
+
   static void main(String[] arguments) {
     Device device = Device.parse(arguments[0]);
-    try (var gpu = Hotlane.open(Options.defaults().withDevice(device));
+    boolean djl = Contender.parse(arguments[2]) == Contender.HOTLANE_DJL;
+    try (var gpu =
+            djl ? DjlChain.runtime(device) : Hotlane.open(Options.defaults().withDevice(device));
         var store = new Store(DType.F32)) {
       reply(Map.of("version", gpu.description()));
-      serve(gpu, store.fixture(Catalog.select(List.of(arguments[1]), device).getFirst()));
+      Fixture fixture = store.fixture(Catalog.select(List.of(arguments[1]), device).getFirst());
+      serve(gpu, djl ? DjlChain.inPlaceOf(fixture) : fixture);
     } catch (IOException | RuntimeException e) {
       reply(Map.of("error", Result.Failed.of(e).reason()));
     }
@@ -42,7 +72,14 @@ final class CaseServer {
       reply(Map.of("warm_up_ns", session.warmUp().toNanos()));
       while ((line = requests.readLine()) != null) {
         Session.Samples samples = session.run(length(line));
-        reply(Map.of("steps_ns", samples.stepNanos(), "busy_ns", samples.busyNanos()));
+        reply(
+            Map.of(
+                "steps_ns",
+                samples.stepNanos(),
+                "busy_ns",
+                samples.busyNanos(),
+                "note",
+                samples.note()));
       }
     }
   }

@@ -86,6 +86,7 @@ final class Chain {
   static List<Case> cases() {
     return Stream.of(1024, 4096, LARGEST)
         .map(size -> Case.of("chain", size.toString(), _ -> fixture(size)).againstEveryMode())
+        .map(c -> c.alsoAgainst(Contender.HOTLANE_DJL))
         .toList();
   }
 

@@ -7,6 +7,7 @@ import java.util.Locale;
 /** A system that is measured. They run in this order, and from PyTorch on in Python. */
 enum Contender {
   HOTLANE,
+  HOTLANE_DJL,
   /** A job with the least memory that it can be planned for. */
   HOTLANE_LEAST,
   SERIAL,

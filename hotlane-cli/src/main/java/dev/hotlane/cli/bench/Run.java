@@ -42,6 +42,9 @@ final class Run implements AutoCloseable {
         } else if (systems.contains(Contender.HOTLANE)) {
           measureSteps(c);
         }
+        if (systems.contains(Contender.HOTLANE_DJL)) {
+          measureDjl(c);
+        }
       }
     }
   }
@@ -69,6 +72,16 @@ final class Run implements AutoCloseable {
       result = Result.Failed.of(e);
     }
     record(c, Contender.HOTLANE, result);
+  }
+
+  private void measureDjl(Case c) throws IOException {
+    Result result;
+    try {
+      result = measure(c, new DjlDriver(log));
+    } catch (IOException | RuntimeException e) {
+      result = Result.Failed.of(e);
+    }
+    record(c, Contender.HOTLANE_DJL, result);
   }
 
   /** Throws {@link PythonDriver.NoPyTorchException} only if Python never comes up. */

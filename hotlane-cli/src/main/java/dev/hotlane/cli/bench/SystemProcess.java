@@ -95,7 +95,8 @@ final class SystemProcess implements AutoCloseable {
       public Samples run(Duration length) throws IOException {
         JsonObject reply = ask(Map.of("seconds", length.toNanos() / 1e9), limit.plus(length));
         long[] steps = GSON.fromJson(reply.get("steps_ns"), long[].class);
-        return new Samples(steps, reply.get("busy_ns").getAsLong(), "");
+        String note = reply.has("note") ? reply.get("note").getAsString() : "";
+        return new Samples(steps, reply.get("busy_ns").getAsLong(), note);
       }
 
       @Override
