@@ -62,6 +62,9 @@ public final class Main {
     for (String name : named ? List.of(arguments[0]) : COMMANDS) {
       commands.addSubcommand(name, create(name));
     }
+    if (!named) {
+      commands.addSubcommand(new CompletionCommand(commands));
+    }
     commands
         .setOut(terminal.out())
         .setErr(terminal.err())
@@ -97,7 +100,7 @@ public final class Main {
       case "generate" -> new GenerateCommand(terminal);
       case "chat" -> new ChatCommand(terminal);
       case "embed" -> new EmbedCommand(terminal);
-      case "doctor" -> new DoctorCommand(terminal.out(), vectors);
+      case "doctor" -> new DoctorCommand(terminal, vectors);
       case "bench" -> new BenchCommand(terminal.out(), terminal.err());
       default -> throw new IllegalStateException(name);
     };

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hotlane.Finding;
 import dev.hotlane.Hotlane;
+import java.lang.ProcessBuilder.Redirect;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -21,6 +22,21 @@ class MainTest {
   void everyCommandHasHelp(String command) {
     assertThat(Outcome.of(command, "--help").succeeded().out())
         .startsWith("Usage: hotlane " + command);
+  }
+
+  @Test
+  void completionOffersCommandsAndTheirOptions() throws Exception {
+    String ask =
+        """
+        COMP_WORDS=(hotlane %s); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); COMP_LINE=${COMP_WORDS[*]}
+        _complete_hotlane; echo "${COMPREPLY[*]}"
+        """;
+    String script = Outcome.of("completion").succeeded().out();
+    Process bash = new ProcessBuilder("bash").redirectError(Redirect.DISCARD).start();
+    try (var in = bash.outputWriter()) {
+      in.write(script + ask.formatted("gen") + ask.formatted("doctor --f"));
+    }
+    assertThat(bash.inputReader().lines()).containsExactly("generate", "--fix");
   }
 
   @Test

@@ -30,6 +30,16 @@ public final class Doctor {
     return findings;
   }
 
+  /** The version of NVRTC to install: the newest that the driver, if there is one, can use. */
+  public static int suitableMajor() {
+    int newest = NativeLibrary.INSTALLABLE.getFirst();
+    try {
+      return Math.min(newest, Driver.get().major());
+    } catch (HotlaneException _) {
+      return newest;
+    }
+  }
+
   private static Finding examine(String component, Supplier<String> detail) {
     try {
       return new Finding(component, true, detail.get(), "");

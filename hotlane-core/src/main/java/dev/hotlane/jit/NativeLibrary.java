@@ -29,6 +29,9 @@ public final class NativeLibrary {
   /** Folders that replace the usual places to look for the toolkit's libraries. */
   public static final String FOLDERS_VARIABLE = "HOTLANE_CUDA_LIBS";
 
+  /** The major versions of CUDA whose compiler may be under {@link #installRoot}, newest first. */
+  public static final List<Integer> INSTALLABLE = List.of(Nvrtc.NEWEST, Nvrtc.OLDEST);
+
   private final SymbolLookup symbols;
   private final String location;
   private final Map<String, MethodHandle> functions = new ConcurrentHashMap<>();
@@ -47,7 +50,9 @@ public final class NativeLibrary {
           .map(Path::of)
           .toList();
     }
-    var folders = new ArrayList<>(List.of(Path.of("")));
+    // First, since the two that were installed together match, and a linker must match its NVRTC.
+    var folders = new ArrayList<>(installedUnder(installRoot()));
+    folders.add(Path.of(""));
     String home = System.getenv("CUDA_HOME");
     if (home != null && !home.isBlank()) {
       folders.add(Path.of(home, "lib64"));
@@ -55,6 +60,47 @@ public final class NativeLibrary {
     }
     folders.add(Path.of("/usr/local/cuda/lib64"));
     return List.copyOf(folders);
+  }
+
+  /**
+   * Where {@code hotlane doctor --fix} installs. Format 1 is {@code cuda-v1} in the user's cache,
+   * with a folder of libraries for each major version of CUDA, named by its number.
+   */
+  public static Path installRoot() {
+    return userCache().resolve("cuda-v1");
+  }
+
+  /** {@code HOTLANE_CACHE}, or else a folder in the user's cache folder. */
+  static Path userCache() {
+    String own = System.getenv("HOTLANE_CACHE");
+    if (own != null && !own.isBlank()) {
+      return Path.of(own);
+    }
+    String shared = System.getenv("XDG_CACHE_HOME");
+    return shared != null && !shared.isBlank()
+        ? Path.of(shared, "hotlane")
+        : Path.of(System.getProperty("user.home"), ".cache", "hotlane");
+  }
+
+  /** The folders of libraries there, unless someone else could have put them in. */
+  public static List<Path> installedUnder(Path root) {
+    return INSTALLABLE.stream()
+        .map(major -> root.resolve(major.toString()))
+        .filter(folder -> Files.isDirectory(folder) && isTrusted(root))
+        .toList();
+  }
+
+  /** Whether only this user or the system's administrator can write to a folder. */
+  public static boolean isTrusted(Path folder) {
+    try {
+      Object owner = Files.getAttribute(folder, "unix:uid");
+      int othersWrite = 0b000_010_010;
+      return ((int) Files.getAttribute(folder, "unix:mode") & othersWrite) == 0
+          && (owner.equals(0)
+              || owner.equals(Files.getAttribute(Path.of("/proc/self"), "unix:uid")));
+    } catch (IOException | UnsupportedOperationException _) {
+      return false;
+    }
   }
 
   /**
