@@ -12,11 +12,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * Records one thread's unary and binary calls. Once a few in a row have each read the one before,
  * those that follow in the same scope become the steps of a {@link Strand}, and allocate nothing
- * but their handles.
+ * but their handles. After a long run the next is expected to be long too, and is a strand from its
+ * first call.
  */
 final class Chaining {
   /** A strand costs about as much as this many ordinary calls, so short runs go without. */
   private static final int LEAD_IN = 4;
+
+  private static final int LONG_RUN = 16;
 
   private final Caller caller;
   private final Window window;
@@ -63,12 +66,15 @@ final class Chaining {
     View b = x.useIfPresent(opcode.label(), y, window);
     close();
     View latest = isLatest(a) ? a : (b != null && isLatest(b) ? b : null);
+    View start = length >= LEAD_IN ? latest : null;
     if (latest == null) {
+      start = length >= LONG_RUN ? a : null;
       length = 0;
-    } else if (length >= LEAD_IN && caller.scope != null && latest.type().isFloatingPoint()) {
+    }
+    if (start != null && caller.scope != null && start.type().isFloatingPoint() && !caller.attention.awaits(start)) {
       // It ends where the fuser would cut the run in any case.
-      var strand = new Strand(latest, Strand.MAX_STEPS - (int) (length % Strand.MAX_STEPS));
-      Tensor step = latest.layout().count() > 0 ? append(strand, opcode, x, y, number) : null;
+      var strand = new Strand(start, Strand.MAX_STEPS - (int) (length % Strand.MAX_STEPS));
+      Tensor step = start.layout().count() > 0 ? append(strand, opcode, x, y, number) : null;
       if (step != null) {
         open = strand;
         return step;
@@ -126,11 +132,18 @@ final class Chaining {
     if (contents == strand) {
       return operand.scope == scope ? strand.step(operand.step) : Strand.REFUSED;
     }
-    if (contents instanceof View view && !caller.attention.awaits(view)) {
-      window.beforeRead((Storage) view.value());
-      return strand.input(view);
+    int known = strand.known(contents);
+    return known != Strand.REFUSED || !(contents instanceof View view)
+        ? known
+        : newInput(strand, view);
+  }
+
+  private int newInput(Strand strand, View view) {
+    if (caller.attention.awaits(view)) {
+      return Strand.REFUSED;
     }
-    return Strand.REFUSED;
+    window.beforeRead((Storage) view.value());
+    return strand.input(view);
   }
 
   private boolean isLatest(View view) {

@@ -7,6 +7,7 @@ import org.jspecify.annotations.Nullable;
 /** Remembers recent programs, so that one which comes again shares their arrays. */
 final class Programs {
   private static final int BITS = 8;
+  private static final int SHORT = 8;
   private static final long[] NO_CONSTANTS = {};
 
   private final @Nullable Program[] recent = new Program[1 << BITS];
@@ -44,6 +45,9 @@ final class Programs {
   private static boolean begins(long[] buffer, int length, long[] with) {
     if (with.length != length) {
       return false;
+    }
+    if (length > SHORT) {
+      return Arrays.equals(buffer, 0, length, with, 0, length);
     }
     for (int i = 0; i < length; i++) {
       if (buffer[i] != with[i]) {

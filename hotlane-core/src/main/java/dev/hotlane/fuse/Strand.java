@@ -5,6 +5,7 @@ import dev.hotlane.op.Layout;
 import dev.hotlane.op.Opcode;
 import dev.hotlane.op.Program;
 import dev.hotlane.op.Shapes;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -43,7 +44,7 @@ public final class Strand implements Call {
   final View[] inputs = new View[Program.MAX_INPUTS];
   long[] constants = NO_CONSTANTS;
 
-  /** The opcode's number in the lowest byte, and a source in each of the next two. */
+  /** By byte, from the lowest: the opcode's number, two sources, and the inputs so far. */
   private final int[] steps;
 
   private int length;
@@ -102,11 +103,20 @@ public final class Strand implements Call {
     return length - step <= REACH ? FIRST_STEP + step : REFUSED;
   }
 
-  public int input(View view) {
-    for (int i = 0; i < inputCount; i++) {
+  /** The input that this is; {@link #REFUSED} if it is none yet. */
+  public int known(Object view) {
+    for (int i = 0; i < Program.MAX_INPUTS; i++) {
       if (inputs[i] == view) {
         return i;
       }
+    }
+    return REFUSED;
+  }
+
+  public int input(View view) {
+    int known = known(view);
+    if (known != REFUSED) {
+      return known;
     }
     if (inputCount == inputs.length
         || view.type != type
@@ -128,7 +138,7 @@ public final class Strand implements Call {
 
   /** Returns the number of the new step. The opcode must give the type that it takes. */
   public int append(Opcode opcode, int a, int b) {
-    steps[length] = Primitives.of(opcode) | a << 8 | b << 16;
+    steps[length] = Primitives.of(opcode) | a << 8 | b << 16 | inputCount << 24;
     return length++;
   }
 
@@ -140,6 +150,21 @@ public final class Strand implements Call {
   /** Operand 0 or 1 of a step. */
   int source(int step, int which) {
     return steps[step] >>> (8 + 8 * which) & 0xff;
+  }
+
+  /** The inputs of the accepted steps. */
+  View[] acceptedInputs() {
+    return Arrays.copyOf(inputs, steps[accepted - 1] >>> 24);
+  }
+
+  int acceptedConstants() {
+    for (int step = constants.length == 0 ? -1 : accepted - 1; step >= 0; step--) {
+      int source = source(step, 1);
+      if (source >= FIRST_CONSTANT && source != NONE) {
+        return source - FIRST_CONSTANT + 1;
+      }
+    }
+    return 0;
   }
 
   /** A step as an ordinary call. Those before it have values. */

@@ -94,18 +94,11 @@ final class Strands {
   }
 
   private void wind(Strand strand) {
-    int inputs = 1; // A bit for each, and one above for every other source.
-    int above = Strand.FIRST_CONSTANT; // Past the last constant. NONE wraps round to nothing.
     for (int step = 0; step < strand.accepted; step++) {
       counts.primitive(strand.opcode(step));
-      int a = strand.source(step, 0);
-      int b = strand.source(step, 1);
-      inputs |= 1 << Math.min(a, Strand.FIRST_STEP) | 1 << Math.min(b, Strand.FIRST_STEP);
-      above = Math.max(above, (b + 1) & 0xff);
     }
-    int constants = above - Strand.FIRST_CONSTANT;
-    int count = Integer.SIZE - Integer.numberOfLeadingZeros(inputs & ~(1 << Strand.FIRST_STEP));
-    View[] read = Arrays.copyOf(strand.inputs, count);
+    int constants = strand.acceptedConstants();
+    View[] read = strand.acceptedInputs();
     var wound = new Recipe.Wound(strand, read, constants, newValue(strand, strand.accepted - 1));
     strand.wound = wound;
     define.accept(wound);

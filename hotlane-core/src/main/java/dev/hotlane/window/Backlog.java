@@ -87,16 +87,15 @@ final class Backlog {
     long at = start;
     long tasks = fuser.tasks();
     while (at < end && (!briefly || fuser.tasks() == tasks)) {
-      Call call = get(at++);
+      Call call = page(at)[(int) at & (PAGE - 1)];
+      at++;
       if (call != null && !(call instanceof Strand)) {
         fuser.accept(call);
         continue;
       }
       strand = call == null ? Objects.requireNonNull(strand) : (Strand) call;
       long first = at - 1;
-      while (at < end && get(at) == null) {
-        at++;
-      }
+      at = endOfSteps(at, end);
       fuser.accept(strand, (int) (at - first));
     }
     for (long page = start & -PAGE; page + PAGE <= at; page += PAGE) {
@@ -105,9 +104,22 @@ final class Backlog {
     HEAD.setRelease(this, at);
   }
 
-  @SuppressWarnings("NullAway") // The page of a recorded call is there.
-  private @Nullable Call get(long place) {
-    return pages[pageOf(place)][(int) place & (PAGE - 1)];
+  /** The first place from here on that is not empty, or the end. */
+  private long endOfSteps(long from, long end) {
+    for (long start = from & -PAGE; start < end; start += PAGE) {
+      @Nullable Call[] page = page(start);
+      int stop = (int) Math.min(PAGE, end - start);
+      for (int i = (int) Math.max(0, from - start); i < stop; i++) {
+        if (page[i] != null) {
+          return start + i;
+        }
+      }
+    }
+    return end;
+  }
+
+  private @Nullable Call[] page(long place) {
+    return Objects.requireNonNull(pages[pageOf(place)]);
   }
 
   private void tell(boolean own) {
