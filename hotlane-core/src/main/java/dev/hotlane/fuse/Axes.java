@@ -5,7 +5,7 @@ import java.util.Arrays;
 
 /** Finds an iteration space with as few axes as its operands' strides allow. */
 final class Axes {
-  private static final int[] UNIT = {1};
+  static final int[] UNIT = {1};
   private static final int[] ZERO = {0};
 
   private final int[] shape = new int[Layout.MAX_RANK];
@@ -32,7 +32,7 @@ final class Axes {
   int[] merge(Layout space, Layout[] layouts, int count, boolean keepLast) {
     flat = !keepLast && isFlat(space, layouts, count);
     if (flat) {
-      return space.rank() == 1 ? space.shape() : new int[] {space.count()};
+      return flat(space);
     }
     rank = 0;
     for (int back = space.rank(); back > 0; back--) {
@@ -56,6 +56,11 @@ final class Axes {
       }
     }
     return Arrays.copyOf(shape, rank);
+  }
+
+  /** The shape of a space taken as one axis. */
+  static int[] flat(Layout space) {
+    return space.rank() == 1 ? space.shape() : new int[] {space.count()};
   }
 
   /** An operand's strides over the axes of the last {@link #merge}. */

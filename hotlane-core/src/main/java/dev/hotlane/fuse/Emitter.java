@@ -32,6 +32,7 @@ final class Emitter {
   private final Kills kills;
   private final Tracer input;
   private final Tracer output;
+  private final LoneSteps lone = new LoneSteps();
   private long tasks;
 
   Emitter(Backend backend, Pool pool, Recipes recipes, IndexChecks checks, Kills kills) {
@@ -74,6 +75,15 @@ final class Emitter {
 
   /** Computes an element-wise recipe into a view, as the epilogue of a product if it reads one. */
   void map(Recipe recipe, View target) {
+    if (recipe instanceof Recipe.Elementwise step && !kills.any() && LoneSteps.fits(step, target)) {
+      var access = new Access(pool);
+      submit(lone.storing(step, target, access), access, target.value());
+    } else {
+      fuse(recipe, target);
+    }
+  }
+
+  private void fuse(Recipe recipe, View target) {
     while (true) {
       if (!output.trace(recipe, target.type())) {
         storeBlockers(output);
