@@ -71,7 +71,10 @@ final class Chaining {
       start = length >= LONG_RUN ? a : null;
       length = 0;
     }
-    if (start != null && caller.scope != null && start.type().isFloatingPoint() && !caller.attention.awaits(start)) {
+    if (start != null
+        && caller.scope != null
+        && start.type().isFloatingPoint()
+        && !caller.attention.awaits(start)) {
       // It ends where the fuser would cut the run in any case.
       var strand = new Strand(start, Strand.MAX_STEPS - (int) (length % Strand.MAX_STEPS));
       Tensor step = start.layout().count() > 0 ? append(strand, opcode, x, y, number) : null;

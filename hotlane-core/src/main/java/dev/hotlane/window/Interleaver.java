@@ -6,7 +6,6 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.FutureTask;
@@ -56,7 +55,7 @@ final class Interleaver {
   private final Queue<Request> arrivals = new ConcurrentLinkedQueue<>();
 
   // The thread's own: the requests of each window that has any, in order.
-  private final Map<Backlog, ArrayDeque<Request>> byWindow = new IdentityHashMap<>();
+  private final IdentityHashMap<Backlog, ArrayDeque<Request>> byWindow = new IdentityHashMap<>();
   private final List<ArrayDeque<Request>> lines = new ArrayList<>();
 
   private volatile boolean serving;
