@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hotlane.cpu.CpuBackend;
 import dev.hotlane.window.Engine;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -125,6 +126,17 @@ class FusionTest {
   @Test
   void aRotaryEmbeddingGoesStraightIntoACache() {
     assertThat(tasks(() -> square.narrow(0, 3, 1).copy_(x.rotary(row, row)))).isEqualTo(1);
+  }
+
+  @Test
+  void aTransposedProductStillTakesItsEpilogue() {
+    Tensor tokens = stored(4, 64);
+    Tensor angles = stored(4, 16);
+    Tensor cache = stored(4, 9, 16);
+    tasks(() -> {});
+    Supplier<Tensor> heads = () -> tokens.linear(square).view(4, 4, 16).transpose(0, 1);
+    assertThat(tasks(() -> cache.narrow(1, 2, 4).copy_(heads.get()))).isEqualTo(1);
+    assertThat(tasks(() -> heads.get().rotary(angles, angles))).isEqualTo(1);
   }
 
   @Test

@@ -2,6 +2,7 @@ package dev.hotlane.fuse;
 
 import dev.hotlane.op.Layout;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /** Finds an iteration space with as few axes as its operands' strides allow. */
 final class Axes {
@@ -28,14 +29,16 @@ final class Axes {
    * of the axes that are left.
    *
    * @param keepLast whether the last axis must stay as it is
+   * @param order in which to walk the axes, outermost first; null for their own
    */
-  int[] merge(Layout space, Layout[] layouts, int count, boolean keepLast) {
-    flat = !keepLast && isFlat(space, layouts, count);
+  int[] merge(Layout space, Layout[] layouts, int count, boolean keepLast, int @Nullable [] order) {
+    flat = !keepLast && order == null && isFlat(space, layouts, count);
     if (flat) {
       return flat(space);
     }
     rank = 0;
-    for (int back = space.rank(); back > 0; back--) {
+    for (int place = 0; place < space.rank(); place++) {
+      int back = space.rank() - (order == null ? place : order[place]);
       int size = space.size(-back);
       if (size == 1) {
         continue;

@@ -51,11 +51,11 @@ final class Inputs {
   }
 
   /** Spreads the inputs, and any output, over the fewest axes, and returns their sizes. */
-  int[] spread(Layout space, @Nullable Layout output) {
+  int[] spread(Layout space, @Nullable Layout output, int @Nullable [] order) {
     if (output != null) {
       layouts[count] = output;
     }
-    return axes.merge(space, layouts, output == null ? count : count + 1, rotates);
+    return axes.merge(space, layouts, output == null ? count : count + 1, rotates, order);
   }
 
   /** The inputs over the axes of the last {@link #spread}. */

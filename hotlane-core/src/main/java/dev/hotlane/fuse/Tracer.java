@@ -41,6 +41,9 @@ final class Tracer {
   private @Nullable Value secondBlocker;
   private @Nullable Value product;
 
+  /** The order of the axes in which the space meets the product's elements; null for their own. */
+  private int @Nullable [] order;
+
   Tracer(Programs programs, Kills kills) {
     this.kills = kills;
     assembler = new Assembler(programs);
@@ -88,12 +91,12 @@ final class Tracer {
 
   /** What a successful trace found, for a task that is about to be submitted. */
   Expression expression(Access access) {
-    return expression(access, inputs.spread(space, null));
+    return expression(access, inputs.spread(space, null, null));
   }
 
   /** The same, stored in a view. */
   Task.Map storing(View target, Access access) {
-    Expression expression = expression(access, inputs.spread(space, target.layout));
+    Expression expression = expression(access, inputs.spread(space, target.layout, order));
     return new Task.Map(expression, access.write(target, inputs.outputStrides()));
   }
 
@@ -117,6 +120,7 @@ final class Tracer {
     blocker = null;
     secondBlocker = null;
     product = null;
+    order = null;
     inputs.clear();
     assembler.reset();
   }
@@ -264,9 +268,18 @@ final class Tracer {
       secondBlocker = value;
       return block(product);
     }
-    product = value;
+    int[] wanted = null;
     boolean sameIndex = view.layout.covers(value.count()) && value.count() == space.count();
-    return sameIndex ? input(kind, view, view.layout, within) : block(value);
+    if (!sameIndex && view.layout.sameShape(space)) {
+      wanted = view.layout.coveringOrder(value.count());
+      sameIndex = wanted != null;
+    }
+    if (!sameIndex || (product != null && !Arrays.equals(order, wanted))) {
+      return block(value);
+    }
+    product = value;
+    order = wanted;
+    return input(kind, view, view.layout, within);
   }
 
   private int lazy(View view, Recipe recipe, @Nullable Value within) {

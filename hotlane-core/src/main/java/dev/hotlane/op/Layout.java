@@ -1,6 +1,7 @@
 package dev.hotlane.op;
 
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where a tensor's elements lie in its storage, counted in elements. Immutable; the arrays are
@@ -92,6 +93,31 @@ public final class Layout {
   /** Whether this is, in order, the whole of a storage of that many elements. */
   public boolean covers(int elements) {
     return contiguous && offset == 0 && count == elements;
+  }
+
+  /**
+   * The order of the axes, outermost first, in which this {@link #covers} a storage; null if there
+   * is none that leaves the last axis last.
+   */
+  public int @Nullable [] coveringOrder(int elements) {
+    if (offset != 0 || count != elements || shape.length < 2) {
+      return null;
+    }
+    int[] order = new int[shape.length];
+    int left = (1 << shape.length) - 1;
+    int stride = 1;
+    for (int place = order.length - 1; place >= 0; place--) {
+      int axis = order.length - 1;
+      while ((left & 1 << axis) == 0 || (shape[axis] > 1 && strides[axis] != stride)) {
+        if (--axis < 0 || place == order.length - 1) {
+          return null;
+        }
+      }
+      order[place] = axis;
+      left &= ~(1 << axis);
+      stride *= shape[axis];
+    }
+    return order;
   }
 
   /** Whether broadcasting makes several indices share one element. */
