@@ -73,7 +73,7 @@ public final class Products {
     if (rows == 1
         && type != DType.F64
         && (long) depth * type.byteSize() <= Task.MatVec.MAX_ROW_BYTES) {
-      window.recordTask(new Recipe.Product(x, weights, bias, true, out));
+      window.recordMinorTask(new Recipe.Product(x, weights, bias, true, out));
       return out;
     }
     Layout left = batched ? x.layout() : Views.reshape(x.layout(), new int[] {rows, depth});
@@ -87,7 +87,7 @@ public final class Products {
               splice(right.strides(), 0, 0, new int[batch.length]),
               right.offset());
     }
-    window.recordTask(new Recipe.Product(x.with(left), weights.with(right), bias, false, out));
+    window.recordMinorTask(new Recipe.Product(x.with(left), weights.with(right), bias, false, out));
     return out;
   }
 

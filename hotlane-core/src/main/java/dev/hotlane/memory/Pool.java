@@ -38,6 +38,9 @@ public final class Pool {
   /** The bytes of the pieces that jobs have. */
   private long apart;
 
+  /** As last seen. The device keeps writing it, so each look is a miss in the cache. */
+  private long finished;
+
   private long waiting;
   private long live;
   private long peak;
@@ -70,8 +73,7 @@ public final class Pool {
     }
     ArrayDeque<Block> queue = queue(bytes);
     Block block = queue.peekFirst();
-    if (block != null
-        && (queue.size() * bytes >= SLACK || block.history().idle(source.finished()))) {
+    if (block != null && (queue.size() * bytes >= SLACK || isIdle(block))) {
       queue.removeFirst();
       waiting -= bytes;
     } else {
@@ -135,6 +137,13 @@ public final class Pool {
     release(true);
   }
 
+  private boolean isIdle(Block block) {
+    if (!block.history().idle(finished)) {
+      finished = source.finished();
+    }
+    return block.history().idle(finished);
+  }
+
   private ArrayDeque<Block> queue(long bytes) {
     long units = bytes / Block.ALIGNMENT;
     int slot = (int) ((units * 0x9e3779b97f4a7c15L) >>> (Long.SIZE - RECENT_BITS));
@@ -172,7 +181,7 @@ public final class Pool {
   }
 
   private void reclaim() {
-    long finished = source.finished();
+    finished = source.finished();
     for (Freed size : freed.values()) {
       ArrayDeque<Block> queue = size.queue;
       for (int i = queue.size(); i > 0; i--) {

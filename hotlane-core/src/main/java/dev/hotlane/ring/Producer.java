@@ -25,8 +25,13 @@ final class Producer {
   /** A task with more waits than this waits instead for everything up to the newest of them. */
   private static final int MAX_WAITS = 16;
 
-  /** A long batch is committed in pieces of about this many slots, so the device starts sooner. */
-  private static final int COMMIT_SLOTS = 16;
+  /**
+   * A long batch is committed in pieces, so the device starts sooner. They grow once it has work,
+   * since each commit takes a line from the bus and waits for every store before it.
+   */
+  private static final int FIRST_COMMIT_SLOTS = 16;
+
+  private static final int MAX_COMMIT_SLOTS = 128;
 
   /** Roughly what any task takes, and what a byte adds to that, in nanoseconds on one lane. */
   private static final int TASK_COST = 1000;
@@ -52,6 +57,10 @@ final class Producer {
   /** Read once for each commit: the relay's stores make every reading a miss in the cache. */
   private long retired;
 
+  /** Where the device was last seen to have nothing to do, and where to commit next. */
+  private long idleAt;
+
+  private long commitAt;
   private int sinceYield;
   private long longCost;
   private volatile int yieldEvery;
@@ -97,7 +106,12 @@ final class Producer {
   int begin(Struct body) {
     if (ring.tail() == ring.committed()) {
       retired = ring.retired();
-      longCost = retired == ring.tail() ? 0 : longCost;
+      if (retired == ring.tail()) {
+        longCost = 0;
+        idleAt = retired;
+      }
+      int most = Math.clamp(ring.capacity() / 4, FIRST_COMMIT_SLOTS, MAX_COMMIT_SLOTS);
+      commitAt = ring.tail() + Math.clamp((ring.tail() - idleAt) / 2, FIRST_COMMIT_SLOTS, most);
     }
     scheduler.begin(ring.tail() + 1, retired);
     links.clear();
@@ -145,7 +159,7 @@ final class Producer {
     }
     write(operator, width, cut);
     continued = true;
-    if (ring.tail() - ring.committed() >= COMMIT_SLOTS && !replayable) {
+    if (ring.tail() >= commitAt && !replayable) {
       commit();
     }
   }

@@ -48,6 +48,17 @@ final class Ring {
   private static final VarHandle INT = ValueLayout.JAVA_INT.varHandle();
   private static final VarHandle LONG = ValueLayout.JAVA_LONG.varHandle();
 
+  /** What the producer writes for each slot, padded away from all that waiting threads poll. */
+  @SuppressWarnings({"UnusedVariable", "MultiVariableDeclaration"})
+  private static final class Own {
+    long before0, before1, before2, before3, before4, before5, before6;
+    long tail;
+    long clearedUntil;
+    long forgotten;
+    long tasks;
+    long after0, after1, after2, after3, after4, after5, after6;
+  }
+
   private final int capacity;
   private final int lanes;
   private final MemorySegment control;
@@ -68,10 +79,7 @@ final class Ring {
   private final @Nullable Task[] sources;
   private final boolean[] continues;
 
-  private long tail;
-  private long clearedUntil;
-  private long forgotten;
-  private long tasks;
+  private final Own own = new Own();
   private volatile long committed;
   private volatile long lastRetired = -1;
 
@@ -121,7 +129,7 @@ final class Ring {
 
   /** The position after the last slot written. For the producer. */
   long tail() {
-    return tail;
+    return own.tail;
   }
 
   long committed() {
@@ -191,20 +199,20 @@ final class Ring {
    * go, or each garbage collection would copy a whole ring of them.
    */
   void noteSource(@Nullable Task task, boolean continued, long retired) {
-    for (; forgotten < retired; forgotten++) {
-      sources[slot(forgotten)] = null;
+    for (; own.forgotten < retired; own.forgotten++) {
+      sources[slot(own.forgotten)] = null;
     }
-    sources[slot(tail)] = task;
-    continues[slot(tail)] = continued;
+    sources[slot(own.tail)] = task;
+    continues[slot(own.tail)] = continued;
   }
 
   /** Writes a descriptor of {@code count} slots, for which there must be room. */
   @SuppressWarnings("EnumOrdinal") // Never stored: the device's numbering is generated to match.
   void write(Operator operator, Descriptor descriptor, int count, int tiles, boolean cut) {
-    targets[slot(tail)] += tiles * Control.TILE_INCREMENT;
-    tasks += operator == Operator.FENCE ? 0 : 1;
+    targets[slot(own.tail)] += tiles * Control.TILE_INCREMENT;
+    own.tasks += operator == Operator.FENCE ? 0 : 1;
     for (int i = 0; i < count; i++) {
-      int slot = slot(tail++);
+      int slot = slot(own.tail++);
       long to = (long) slot * Control.SLOT_BYTES;
       for (int at = 0; at < Control.SLOT_BYTES; at += Long.BYTES) {
         slots.set(ValueLayout.JAVA_LONG, to + at, descriptor.word(i * Control.SLOT_BYTES + at));
@@ -212,7 +220,7 @@ final class Ring {
       int target = targets[slot] | (cut && i == count - 1 ? Control.MARK_CUT : 0);
       setMark(slot, pair(target, i == 0 ? operator.ordinal() : 0));
       operators[slot] = operator;
-      tasksBefore[history(tail)] = tasks;
+      tasksBefore[history(own.tail)] = own.tasks;
     }
   }
 
@@ -251,14 +259,14 @@ final class Ring {
   /** {@code retired} is a position that the ring is known to have reached. */
   void commit(long retired) {
     // Behind a long queue a trip over the bus does not show, and the slots might not be free.
-    if (tail + Control.EARLY_SLOTS - retired <= Math.min(capacity, SHORT_QUEUE)) {
-      for (clearedUntil = Math.max(clearedUntil, tail);
-          clearedUntil < tail + Control.EARLY_SLOTS; ) {
-        clear(slot(clearedUntil++));
+    if (own.tail + Control.EARLY_SLOTS - retired <= Math.min(capacity, SHORT_QUEUE)) {
+      for (own.clearedUntil = Math.max(own.clearedUntil, own.tail);
+          own.clearedUntil < own.tail + Control.EARLY_SLOTS; ) {
+        clear(slot(own.clearedUntil++));
       }
     }
-    committed = tail;
-    long word = pair(onDevice(tail), (int) Math.max(0, clearedUntil - tail));
+    committed = own.tail;
+    long word = pair(onDevice(own.tail), (int) Math.max(0, own.clearedUntil - own.tail));
     LONG.setRelease(control, (long) OnHost.COMMIT.offset(), word);
   }
 

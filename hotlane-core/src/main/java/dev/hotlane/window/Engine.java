@@ -403,7 +403,7 @@ public final class Engine {
         watched = true;
         continue;
       }
-      boolean ended = !window.thread.isAlive();
+      boolean ended = !backlog.thread.isAlive();
       long head = backlog.head();
       long claimed = backlog.claimed();
       boolean moved = head != window.seenHead;

@@ -23,6 +23,8 @@ public final class Window {
   /** It is handed on when it holds this many calls. */
   static final int FULL = 128;
 
+  private static final int FEW = 8;
+
   private static final VarHandle TAIL;
 
   static {
@@ -32,8 +34,6 @@ public final class Window {
       throw new LinkageError(e.getMessage(), e);
     }
   }
-
-  final Thread thread = Thread.currentThread();
 
   final Backlog backlog = new Backlog();
 
@@ -112,17 +112,18 @@ public final class Window {
     append(call);
   }
 
-  /**
-   * Records a call that may make a task whatever follows it. After a wait such calls go on at once,
-   * and then in batches that double, so that the device starts early. Nothing is flushed, so the
-   * tasks are the same.
-   */
+  /** Records a call that makes a task, and that is worth a hand-on to a device that is idle. */
   public void recordTask(Call call) {
     append(call);
-    long head = backlog.head();
-    if (tail - head >= head - waitedAt) {
-      engine.handOnEarly(this);
-    }
+    handOnEarly(1);
+  }
+
+  /**
+   * The same for one that is small, or may make no task yet, and so is worth one only with others.
+   */
+  public void recordMinorTask(Call call) {
+    append(call);
+    handOnEarly(FEW);
   }
 
   /** Where the next call will go. */
@@ -183,7 +184,7 @@ public final class Window {
       engine.handOn(this);
     } else {
       target.written = (int) tail;
-      recordTask(call);
+      recordMinorTask(call);
     }
   }
 
@@ -233,6 +234,17 @@ public final class Window {
       handOnIfFull();
     }
     timer.notice();
+  }
+
+  /**
+   * After a wait, calls go on soon and then in batches that double, so that the device starts
+   * early. Nothing is flushed, so the tasks are the same.
+   */
+  private void handOnEarly(int fewest) {
+    long head = backlog.head();
+    if (tail - head >= Math.max(fewest, head - waitedAt)) {
+      engine.handOnEarly(this);
+    }
   }
 
   private void turnPage() {
