@@ -3,13 +3,17 @@ package dev.hotlane;
 import static dev.hotlane.replay.Transfer.assertSameBits;
 import static dev.hotlane.replay.Transfer.download;
 import static dev.hotlane.replay.Transfer.upload;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hotlane.reference.Array;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.function.BinaryOperator;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -94,5 +98,20 @@ class ViewsTest extends OnEveryTarget {
         }
       });
     });
+  }
+
+  /** Each task differs from the one before only in its addresses, and in how they are aligned. */
+  @Test
+  void likeCallsOnViewsAtAnyOffsetEachGetTheirOwn() {
+    Tensor numbers = gpu.arange(DType.F32, 0, 64);
+    Tensor ones = gpu.ones(DType.F32, 16);
+    gpu.synchronize();
+    int[] offsets = {0, 4, 8, 9, 13, 2, 16, 20};
+    var sums = Arrays.stream(offsets).mapToObj(at -> numbers.narrow(0, at, 16).add(ones)).toList();
+    gpu.synchronize();
+    for (int i = 0; i < offsets.length; i++) {
+      assertThat(sums.get(i).toIntArray())
+          .isEqualTo(IntStream.rangeClosed(offsets[i] + 1, offsets[i] + 16).toArray());
+    }
   }
 }

@@ -97,7 +97,7 @@ final class TaskText {
 
   private void add(Expression value) {
     for (Operand input : value.inputs()) {
-      if (input.kind() == Operand.Kind.ROTATED) {
+      if (input.kind().isRotated()) {
         steps.add("rotary");
       } else if (input.kind() == Operand.Kind.COUNTER) {
         steps.add("arange");

@@ -33,8 +33,15 @@ final class Descriptor {
   }
 
   void clear() {
-    Arrays.fill(bytes, 0, size, (byte) 0);
-    size = 0;
+    truncate(0);
+  }
+
+  /** Keeps only the first bytes. */
+  void truncate(int length) {
+    if (size > length) {
+      Arrays.fill(bytes, length, size, (byte) 0);
+      size = length;
+    }
   }
 
   /** Appends that many zeroed bytes, and returns where. */

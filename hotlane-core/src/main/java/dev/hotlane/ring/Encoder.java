@@ -28,6 +28,7 @@ final class Encoder {
   private final Descriptor out;
   private final Links links;
   private final Tiling tiling;
+  private final MapEncoder maps;
   private final ProductEncoder products;
   private final Block[] scratch = new Block[SCRATCH_PIECES];
   private int nextScratch;
@@ -38,7 +39,8 @@ final class Encoder {
     this.tiling = tiling;
     out = producer.out;
     links = producer.links;
-    products = new ProductEncoder(producer, tiling, this::map);
+    maps = new MapEncoder(producer, tiling);
+    products = new ProductEncoder(producer, tiling, maps::encode);
     long bytes = scratchBytes(tiling.lanes()) / SCRATCH_PIECES;
     for (int i = 0; i < SCRATCH_PIECES; i++) {
       scratch[i] = new Block(device + i * bytes, bytes, new History());
@@ -55,7 +57,7 @@ final class Encoder {
   void encode(Task task) {
     producer.setSource(task);
     switch (task) {
-      case Task.Map map -> map(map);
+      case Task.Map map -> maps.encode(map);
       case Task.MatVec product -> products.matVec(product);
       case Task.Attention attention -> attention(attention);
       case Task.Reduce reduce -> reduce(reduce);
@@ -92,17 +94,6 @@ final class Encoder {
     out.put(at, Transfer.BYTES, bytes + device % Integer.BYTES);
     links.reads(block, device, bytes);
     producer.end(Operator.SMALL_READ, 1);
-  }
-
-  private void map(Task.Map map) {
-    Expression value = map.value();
-    boolean packed =
-        Packing.innerStride(map.out()) == 1
-            && Packing.inFours(value, value.count(), Packing.MAX_REGISTERS);
-    int at = producer.begin(Wire.Map.STRUCT);
-    out.link(at, Wire.Map.VALUE, links.expression(value, packed));
-    out.link(at, Wire.Map.OUT, links.output(map.out()));
-    producer.end(Operator.MAP, tiling.elementWidth(value.count(), value.program().code().length));
   }
 
   private void index(Task.Index task) {

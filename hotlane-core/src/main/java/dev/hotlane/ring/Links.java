@@ -23,6 +23,7 @@ final class Links {
   private boolean lastReadIsFinal;
   private @Nullable Expression first;
   private @Nullable Expression second;
+  private int firstInputsAt;
   private int firstCodeAt;
 
   Links(Descriptor out, Scheduler scheduler) {
@@ -78,16 +79,12 @@ final class Links {
     if (operand == null) {
       return 0;
     }
-    if (operand.block() != null) {
-      reads(operand.block(), operand.address(), operand.bytes());
-    }
+    noteInput(operand);
     return operand(operand);
   }
 
   int output(Operand operand) {
-    if (operand.block() != null) {
-      writes(operand.block(), operand.address(), operand.bytes());
-    }
+    noteOutput(operand);
     return operand(operand);
   }
 
@@ -121,19 +118,34 @@ final class Links {
     out.putFlag(at, Wire.Expression.PACKED, packed);
     out.put(at, Wire.Expression.REGISTERS, program.registers());
     out.put(at, Wire.Expression.INPUT_COUNT, expression.inputs().length);
-    out.put(at, Wire.Expression.INPUT_PITCH, (operandBytes(rank) + 7) & ~7);
+    out.put(at, Wire.Expression.INPUT_PITCH, inputPitch(rank));
     out.put(at, Wire.Expression.LENGTH, program.code().length);
     out.link(at, Wire.Expression.AXES, axes(expression.shape()));
-    out.link(at, Wire.Expression.INPUTS, out.size());
+    int inputsAt = out.size();
+    out.link(at, Wire.Expression.INPUTS, inputsAt);
     for (Operand input : expression.inputs()) {
       input(input);
     }
     if (second == null) {
+      firstInputsAt = inputsAt;
       firstCodeAt = out.size();
     }
     out.link(at, Wire.Expression.CODE, out.append(program.code()));
     out.link(at, Wire.Expression.CONSTANTS, out.append(program.constants()));
     return at;
+  }
+
+  /** Puts other addresses into the one expression, and the output, of the descriptor before. */
+  void readdress(Expression expression, Operand output, int outputAt) {
+    first = expression;
+    int at = firstInputsAt;
+    for (Operand input : expression.inputs()) {
+      noteInput(input);
+      out.put(at, Wire.Operand.ADDRESS, input.address());
+      at += inputPitch(expression.shape().length);
+    }
+    noteOutput(output);
+    out.put(outputAt, Wire.Operand.ADDRESS, output.address());
   }
 
   int normalization(Task.@Nullable Normalization normalization) {
@@ -148,6 +160,18 @@ final class Links {
     return at;
   }
 
+  private void noteInput(Operand operand) {
+    if (operand.block() != null) {
+      reads(operand.block(), operand.address(), operand.bytes());
+    }
+  }
+
+  private void noteOutput(Operand operand) {
+    if (operand.block() != null) {
+      writes(operand.block(), operand.address(), operand.bytes());
+    }
+  }
+
   private int operand(Operand operand) {
     int[] strides = operand.strides();
     int at = out.append(operandBytes(strides.length));
@@ -158,6 +182,10 @@ final class Links {
       out.put(at + d * Integer.BYTES, Wire.Operand.STRIDES, strides[d]);
     }
     return at;
+  }
+
+  private static int inputPitch(int rank) {
+    return (operandBytes(rank) + 7) & ~7;
   }
 
   private static int operandBytes(int rank) {

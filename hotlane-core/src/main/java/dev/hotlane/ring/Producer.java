@@ -104,6 +104,25 @@ final class Producer {
 
   /** Starts a task, and returns where its body is. */
   int begin(Struct body) {
+    start();
+    out.clear();
+    out.append(Header.STRUCT);
+    return out.append(body);
+  }
+
+  /** Starts a task from the first bytes of the last descriptor, which are its header and body. */
+  void beginAgain(int size) {
+    start();
+    out.truncate(size);
+    out.link(0, Header.TRACEPOINTS, 0); // The rest of the header is always written.
+  }
+
+  /** Where the next descriptor will go. */
+  long position() {
+    return ring.tail();
+  }
+
+  private void start() {
     if (ring.tail() == ring.committed()) {
       retired = ring.retired();
       if (retired == ring.tail()) {
@@ -115,9 +134,6 @@ final class Producer {
     }
     scheduler.begin(ring.tail() + 1, retired);
     links.clear();
-    out.clear();
-    out.append(Header.STRUCT);
-    return out.append(body);
   }
 
   /** Schedules the task on {@code width} lanes, and writes it. */
@@ -189,8 +205,10 @@ final class Producer {
 
   private void observe(Operator operator, Step step, boolean compiled, List<Step> kept) {
     int removed = scheduler.waitsRemoved() + scheduler.waits().size() - kept.size();
-    meter.add(Counter.WAITS_KEPT, kept.size());
-    meter.add(Counter.WAITS_REMOVED, removed);
+    if (kept.size() + removed > 0) {
+      meter.add(Counter.WAITS_KEPT, kept.size());
+      meter.add(Counter.WAITS_REMOVED, removed);
+    }
     if (placementsWatched) {
       List<Long> waits = kept.stream().map(Step::number).toList();
       meter

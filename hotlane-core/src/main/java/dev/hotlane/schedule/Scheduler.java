@@ -107,14 +107,14 @@ public final class Scheduler {
       step.clock = lastNarrow[step.first].clock;
       step.descendFrom(lastNarrow[step.first]);
       lastNarrow[step.first] = step;
+      occupy(step.first);
+    } else {
+      int end = step.first + width;
+      occupy(step.first, Math.min(end, queues));
+      occupy(0, end - queues);
     }
     if (dependencies > 0) {
       dropImpliedWaits();
-    }
-    for (int i = 0; i < width; i++) {
-      int queue = wrap(step.first + i);
-      newest[queue] = step.number;
-      busyUntil[queue] = step.finish;
     }
     return step;
   }
@@ -163,14 +163,34 @@ public final class Scheduler {
 
   /** When all of these queues are expected to be free. */
   private long load(int first, int width) {
+    if (width == 1) {
+      return load(first);
+    }
+    int end = first + width;
+    return Math.max(loadBetween(first, Math.min(end, queues)), loadBetween(0, end - queues));
+  }
+
+  private long loadBetween(int from, int to) {
     long load = 0;
-    for (int i = 0; i < width; i++) {
-      int queue = wrap(first + i);
-      if (newest[queue] > finished && busyUntil[queue] > load) {
-        load = busyUntil[queue];
-      }
+    for (int queue = from; queue < to; queue++) {
+      load = Math.max(load, load(queue));
     }
     return load;
+  }
+
+  private long load(int queue) {
+    return newest[queue] > finished ? busyUntil[queue] : 0;
+  }
+
+  private void occupy(int from, int to) {
+    for (int queue = from; queue < to; queue++) {
+      occupy(queue);
+    }
+  }
+
+  private void occupy(int queue) {
+    newest[queue] = step.number;
+    busyUntil[queue] = step.finish;
   }
 
   /** Going newest first, a wait is met after all that could imply it. */

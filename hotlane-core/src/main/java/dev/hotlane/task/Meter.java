@@ -27,6 +27,8 @@ public final class Meter {
   }
 
   public void raiseTo(Counter counter, long value) {
-    add(counter, Math.max(0, value - get(counter)));
+    if (value > get(counter)) {
+      counts.setRelease(counter.ordinal(), value);
+    }
   }
 }
