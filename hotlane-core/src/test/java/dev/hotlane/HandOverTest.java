@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import org.junit.jupiter.api.Test;
@@ -61,6 +62,25 @@ class HandOverTest extends OnEveryTarget {
       System.gc();
     }
     assertThat(reader.refersTo(null)).isTrue();
+  }
+
+  @Test
+  void aResultDoesNotKeepThoseOfAllTheThreadsBeforeIt() throws Exception {
+    Tensor x = gpu.ones(DType.F32, 1);
+    WeakReference<Object> early = null;
+    for (int i = 0; i < 200 && (early == null || !early.refersTo(null)); i++) {
+      Tensor before = x;
+      x = CompletableFuture.supplyAsync(() -> before.add(1), Thread::startVirtualThread).get();
+      early = i == 0 ? new WeakReference<>(x.storage()) : early;
+      before.close();
+      if (i % 10 == 9) {
+        Thread.sleep(20);
+        System.gc();
+      }
+    }
+    assertThat(early.refersTo(null)).isTrue();
+    assertThat(x.toInt()).isGreaterThan(1);
+    x.close();
   }
 
   private static long collections() {

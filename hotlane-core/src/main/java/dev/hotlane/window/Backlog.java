@@ -7,6 +7,7 @@ import dev.hotlane.fuse.RecipeLog;
 import dev.hotlane.fuse.Strand;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.util.Arrays;
 import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -36,8 +37,6 @@ final class Backlog {
     }
   }
 
-  final Thread thread = Thread.currentThread();
-
   /** See {@link Engine#watch}. Written under the engine's lock. */
   volatile @Nullable Consumer<Boolean> watch;
 
@@ -48,7 +47,8 @@ final class Backlog {
   boolean unflushed;
 
   private final @Nullable Call[] @Nullable [] pages = new Call[CAPACITY / PAGE][];
-  private final RecipeLog recipes = new RecipeLog();
+  private @Nullable Thread thread = Thread.currentThread();
+  private RecipeLog recipes = new RecipeLog();
   private long head;
   private long prefetched;
 
@@ -78,6 +78,19 @@ final class Backlog {
     return page;
   }
 
+  /** For the timer. */
+  boolean hasEnded() {
+    return thread == null || !thread.isAlive();
+  }
+
+  /** For the timer. Whoever is between {@link #enter} and {@link #leave} finds nothing to do. */
+  void retire() {
+    thread = null;
+    strand = null;
+    recipes = new RecipeLog();
+    Arrays.fill(pages, null);
+  }
+
   /** Starts a stretch of the fuser's work that is for this window alone. */
   void enter(Fuser fuser) {
     unflushed = true;
@@ -95,7 +108,7 @@ final class Backlog {
     long start = head;
     long at = start;
     long tasks = fuser.tasks();
-    boolean foreign = !thread.equals(Thread.currentThread());
+    boolean foreign = !Thread.currentThread().equals(thread);
     while (at < end && (!briefly || fuser.tasks() == tasks)) {
       if (foreign && at >= prefetched) {
         prefetch(at, Math.min(end, at + PREFETCHED));

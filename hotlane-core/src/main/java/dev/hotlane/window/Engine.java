@@ -403,7 +403,7 @@ public final class Engine {
         watched = true;
         continue;
       }
-      boolean ended = !backlog.thread.isAlive();
+      boolean ended = backlog.hasEnded();
       long head = backlog.head();
       long claimed = backlog.claimed();
       boolean moved = head != window.seenHead;
@@ -418,6 +418,7 @@ public final class Engine {
         waiting = true;
       } else if (ended) {
         all.remove();
+        window.retire();
       }
     }
     boolean freeing = !watched && !orphans.isEmpty(); // They wait while any window is watched.

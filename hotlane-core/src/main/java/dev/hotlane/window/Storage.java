@@ -5,13 +5,14 @@ import dev.hotlane.fuse.Value;
 import dev.hotlane.op.Layout;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A value as its callers see it: how many handles it has, and which windows may hold calls on it.
  *
  * <p>The plain fields need no ordering of their own. Only the home thread sets {@code written}, and
  * a program that hands a tensor to another thread orders it by doing so. Any thread may set {@code
- * shared} and {@code overwritten}, but only ever to true.
+ * overwritten}, but only ever to true, and {@code guest} is set once, atomically.
  *
  * <p>Most storages only ever have the handle that they were made with. Their handles are not
  * counted, so they take no atomic update. Freeing one twice does no harm.
@@ -23,10 +24,12 @@ public final class Storage extends Value {
   private static final int NONE_LEFT = 1;
 
   private static final VarHandle HANDLES;
+  private static final VarHandle GUEST;
 
   static {
     try {
       HANDLES = MethodHandles.lookup().findVarHandle(Storage.class, "handles", int.class);
+      GUEST = MethodHandles.lookup().findVarHandle(Storage.class, "guest", Guest.class);
     } catch (ReflectiveOperationException e) {
       throw new LinkageError(e.getMessage(), e);
     }
@@ -35,8 +38,8 @@ public final class Storage extends Value {
   /** The window of the thread that made it. */
   final Window home;
 
-  /** Whether any other thread has used it. */
-  boolean shared;
+  /** Null until another thread has used it. */
+  @Nullable Guest guest;
 
   boolean overwritten;
 
@@ -48,6 +51,20 @@ public final class Storage extends Value {
   Storage(DType type, Layout layout, Window home) {
     super(type, layout);
     this.home = home;
+  }
+
+  /** Notes that a window other than the home is to use it, and returns its guest. */
+  Guest admit(Window window) {
+    Guest known = guest;
+    if (known == null) {
+      var first = new Guest(window);
+      Guest earlier = (Guest) GUEST.compareAndExchange(this, (Guest) null, first);
+      known = earlier == null ? first : earlier;
+    }
+    if (!known.crowded && !window.equals(known.window)) {
+      known.crowded = true;
+    }
+    return known;
   }
 
   /** Whether any thread has written to it since the call that made it. */

@@ -25,6 +25,7 @@ public final class Window {
 
   private static final int FEW = 8;
 
+  private static final Call[] NO_CALLS = {};
   private static final VarHandle TAIL;
 
   static {
@@ -45,7 +46,7 @@ public final class Window {
   private final Engine engine;
   private final Timer timer;
   private final long memoryLimit;
-  private @Nullable Call[] page = {};
+  private @Nullable Call[] page = NO_CALLS;
   private long tail;
 
   /** It cannot be full before the tail is here. */
@@ -93,18 +94,22 @@ public final class Window {
 
   /** Comes before recording a read: a write in another thread's window must go first. */
   public void beforeRead(Storage storage) {
-    if (storage.home != this) {
+    if (storage.home != this || storage.guest != null) {
       share(storage);
     }
   }
 
   private void share(Storage storage) {
     Window home = storage.home;
-    if (!storage.shared) {
-      storage.shared = true;
-    }
-    if (home.mayHold(storage.written)) {
+    Guest guest = home == this ? storage.guest : storage.admit(this);
+    if (home != this && home.mayHold(storage.written)) {
       engine.handOn(home);
+    }
+    if (guest != null
+        && guest.wrote
+        && guest.window != this
+        && guest.window.mayHold(guest.written)) {
+      engine.handOn(guest.window);
     }
   }
 
@@ -158,7 +163,7 @@ public final class Window {
     View out = create(strand.type(), strand.layout());
     try {
       if (home != this) {
-        ((Storage) out.value()).shared = true;
+        ((Storage) out.value()).admit(home);
         engine.handOn(home);
       }
       append(new Call.Take(strand, step, out.value()));
@@ -172,26 +177,38 @@ public final class Window {
   }
 
   /**
-   * Records a call that writes to an existing storage, after {@link #beforeRead}. If other threads
-   * have used it, their calls go first and the write follows at once, since several threads may be
-   * writing parts of it and a later reader could not tell which.
+   * Records a call that writes to an existing storage, after {@link #beforeRead}. The calls of
+   * other threads that have used it go first. If there are several the write follows at once, since
+   * they may be writing parts of it and a later reader could not tell which.
    */
   public void recordWrite(Call call, Storage target) {
     target.overwritten = true;
-    if (target.shared) {
+    Guest guest = target.guest;
+    if (guest != null && guest.crowded) {
       engine.handOnOthers(this);
       append(call);
       engine.handOn(this);
-    } else {
-      target.written = (int) tail;
-      recordMinorTask(call);
+      return;
     }
+    if (guest != null) {
+      Window other = target.home == this ? guest.window : target.home;
+      if (other.hasCalls()) {
+        engine.handOn(other);
+      }
+    }
+    if (guest == null || target.home == this) {
+      target.written = (int) tail;
+    } else {
+      guest.written = (int) tail;
+      guest.wrote = true;
+    }
+    recordMinorTask(call);
   }
 
   /** The same for a user's kernel, which is handed on at once: nothing fuses with it. */
   public void recordLaunch(Call.Launch launch) {
     List<Storage> targets = launch.written().stream().map(Storage.class::cast).toList();
-    if (targets.stream().anyMatch(target -> target.shared)) {
+    if (targets.stream().anyMatch(target -> target.guest != null)) {
       engine.handOnOthers(this);
     }
     targets.forEach(target -> target.overwritten = true);
@@ -268,7 +285,7 @@ public final class Window {
       freedBytes = 0;
     }
     for (Value value : storages) {
-      shared |= value instanceof Storage storage && (storage.shared || storage.home != this);
+      shared |= value instanceof Storage storage && (storage.guest != null || storage.home != this);
       freedBytes += value.bytes();
     }
     for (Strand strand : strands) {
@@ -299,6 +316,15 @@ public final class Window {
   /** For the owner. */
   void noteWait() {
     waitedAt = tail;
+  }
+
+  /**
+   * Lets go of the last calls, once the thread has ended and they have been taken. Its storages
+   * keep the window, and those calls lead to older storages and their windows.
+   */
+  void retire() {
+    page = NO_CALLS;
+    backlog.retire();
   }
 
   long tail() {
