@@ -110,10 +110,10 @@ class JobQueueTest {
   void oneReplayedJobTwiceAtOnceHasTwoPieces() {
     card.streams().hold(true);
     Job job = job(4, 1).withReplay(true);
-    var both = CompletableFuture.allOf(queue.submit(job), queue.submit(job));
+    var both = Stream.generate(() -> queue.submit(job)).limit(2).toList();
     eventually(() -> gpu.stats().reservedBytes() == 8 * MIB);
     card.streams().hold(false);
-    both.join();
+    both.forEach(CompletableFuture::join);
     queue.close();
     assertThat(gpu.stats().reservedBytes()).isZero();
     assertThat(card.streams().handles()).isZero();
