@@ -43,7 +43,7 @@ public final class CudaCard implements Card {
   private final Arena pinnedLifetime = Arena.ofShared();
 
   /** The modules that this runtime has loaded. All but {@code module} have been replaced. */
-  private final List<WorkerModule> loaded = new CopyOnWriteArrayList<>();
+  private final List<Long> loaded = new CopyOnWriteArrayList<>();
 
   private final CudaStreams streams;
   private volatile WorkerModule module;
@@ -142,24 +142,26 @@ public final class CudaCard implements Card {
   }
 
   @Override
-  public void load(byte[] image) {
-    context.run(() -> {
-      WorkerModule next = WorkerModule.load(driver, image);
-      loaded.add(next);
-      if (!next.fits(driver)) {
-        throw new HotlaneException("with its native code the worker no longer fits " + name());
-      }
-      module = next;
-    });
+  public Runnable load(byte[] image) {
+    long handle = context.get(() -> WorkerModule.open(driver, image));
+    loaded.add(handle);
+    return () ->
+        context.run(() -> {
+          WorkerModule next = WorkerModule.in(driver, handle);
+          if (!next.fits(driver)) {
+            throw new HotlaneException("with its native code the worker no longer fits " + name());
+          }
+          module = next;
+        });
   }
 
-  /** The last launch of a replaced module ended before the load that replaced it. */
+  /** The caller has seen the last stay of any replaced module end. */
   @Override
   public void unloadReplaced() {
-    for (WorkerModule old : List.copyOf(loaded)) {
-      if (!old.equals(module)) {
+    for (Long old : List.copyOf(loaded)) {
+      if (old != module.handle()) {
         loaded.remove(old);
-        context.run(() -> old.unload(driver));
+        context.run(() -> driver.attempt("cuModuleUnload", old));
       }
     }
   }
@@ -210,7 +212,7 @@ public final class CudaCard implements Card {
       context.run(() -> {
         pinned.forEach(address -> driver.attempt("cuMemFreeHost", address));
         pieces.forEach(this::unmap);
-        loaded.forEach(own -> own.unload(driver));
+        loaded.forEach(own -> driver.attempt("cuModuleUnload", own));
         streams.close();
       });
     } finally {

@@ -40,10 +40,11 @@ public interface Card extends AutoCloseable {
   @Nullable Toolchain toolchain();
 
   /**
-   * Makes later launches use the worker in a module that the toolchain linked. If that fails they
-   * keep the one they had. It waits for a running worker, as does {@link #unloadReplaced}.
+   * Loads a module that the toolchain linked. Running the result makes later launches use the
+   * worker in it; if that fails they keep the one they had. Each of the two may wait for a running
+   * worker, and hold up the next launch, as may {@link #unloadReplaced}.
    */
-  void load(byte[] module);
+  Runnable load(byte[] module);
 
   /** Frees the modules that launches no longer use. */
   void unloadReplaced();

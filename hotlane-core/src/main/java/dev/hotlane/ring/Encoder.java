@@ -230,7 +230,8 @@ final class Encoder {
 
   private void attention(Task.Attention task) {
     int rows = task.batch() * task.heads() * task.queries();
-    int parts = tiling.attentionParts(rows, task.keys(), task.width());
+    int tiles = Tiling.attentionTiles(task);
+    int parts = tiles > 0 ? 1 : tiling.attentionParts(rows, task.keys(), task.width());
     int team = tiling.attentionTeam(rows, task.keys(), task.width());
     int at = beginAttention(task, rows, parts);
     out.put(at, Attention.HEADS, task.heads());
@@ -251,6 +252,12 @@ final class Encoder {
     out.link(at, Attention.K, links.input(task.k()));
     out.link(at, Attention.V, links.input(task.v()));
     out.link(at, Attention.MASK, links.input(task.mask()));
+    if (tiles > 0) {
+      out.put(at, Attention.UNITS, tiles);
+      out.link(at, Attention.OUT, links.output(task.out()));
+      producer.end(Operator.ATTENTION_TILES, tiling.width(tiles));
+      return;
+    }
     int width = tiling.teamWidth((long) rows * parts, team);
     if (parts > 1) {
       Block partials = takeScratch();

@@ -154,19 +154,15 @@ final class Launcher {
     }
   }
 
-  /** Makes driver calls that would wait for the worker, when it has next parked. */
-  void atNextPark(Runnable calls) {
-    jobs.add(calls);
-    wake();
-  }
-
   /**
-   * The same, and waits for them. Their failure is the caller's, and does not stop the launcher.
-   * Returns false if the launcher stopped first.
+   * Makes driver calls that would wait for the worker, when it has next parked, and waits for them.
+   * Their failure is the caller's, and does not stop the launcher. Returns false if that stopped
+   * first.
    */
   boolean betweenStays(Runnable calls) {
     var job = new FutureTask<>(calls, true);
-    atNextPark(job);
+    jobs.add(job);
+    wake();
     while (!job.isDone() && alive()) {
       LockSupport.parkNanos(4 * POLL_NANOS);
     }

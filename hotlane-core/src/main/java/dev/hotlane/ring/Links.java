@@ -116,7 +116,7 @@ final class Links {
     out.putFlag(at, Wire.Expression.WIDE, program.wide());
     out.putFlag(at, Wire.Expression.PLAIN, expression.isPlain());
     out.putFlag(at, Wire.Expression.PACKED, packed);
-    out.put(at, Wire.Expression.REGISTERS, program.registers());
+    out.putFlag(at, Wire.Expression.FLAT, packed && Packing.isFlat(expression));
     out.put(at, Wire.Expression.INPUT_COUNT, expression.inputs().length);
     out.put(at, Wire.Expression.INPUT_PITCH, inputPitch(rank));
     out.put(at, Wire.Expression.LENGTH, program.code().length);

@@ -26,6 +26,11 @@ final class Natives {
   private final Compiler compiler;
   private final Tiers tiers;
 
+  /** Keeps the card open while the compiler's thread is in the driver. */
+  private final Object closing = new Object();
+
+  private boolean closed;
+
   Natives(
       Card card, Toolchain toolchain, Launcher launcher, Meter meter, int threads, Timing timing) {
     this.card = card;
@@ -51,6 +56,9 @@ final class Natives {
 
   void close() {
     compiler.close();
+    synchronized (closing) {
+      closed = true;
+    }
   }
 
   private long steps(Expression expression, int width) {
@@ -58,17 +66,33 @@ final class Natives {
     return rounds * expression.program().code().length;
   }
 
-  /** Unloading holds the worker up as loading does, so it has a park of its own. */
+  /**
+   * The driver does much of each step before it waits for the worker, and holds up the next launch
+   * for the rest. So each step has a stay of its own, and begins just as that does.
+   */
   private boolean swap(byte[] module) {
-    boolean swapped = launcher.betweenStays(() -> load(module));
-    launcher.atNextPark(card::unloadReplaced);
-    return swapped;
+    var adopt = new Runnable[1];
+    return inNextStay(() -> adopt[0] = card.load(module))
+        && inNextStay(() -> adopt(adopt[0]))
+        && inNextStay(card::unloadReplaced);
   }
 
-  private void load(byte[] module) {
+  private boolean inNextStay(Runnable step) {
+    if (!launcher.betweenStays(() -> {})) {
+      return false;
+    }
+    synchronized (closing) {
+      if (!closed) {
+        step.run();
+      }
+      return !closed;
+    }
+  }
+
+  private void adopt(Runnable adoption) {
     Span span = meter.observer().begin(Activity.SWAP, "");
     try {
-      card.load(module);
+      adoption.run();
       meter.add(Counter.TABLE_VERSION, 1);
     } finally {
       span.end();

@@ -20,6 +20,7 @@ enum Operator {
   SUM_ACROSS(0),
   MAT_VEC(2),
   MAT_MUL(1),
+  ATTENTION_TILES(0),
   ATTENTION_JOIN(0),
   SCAN(1),
   SORT(1),

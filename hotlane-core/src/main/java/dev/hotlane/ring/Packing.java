@@ -1,15 +1,29 @@
 package dev.hotlane.ring;
 
+import static dev.hotlane.op.Opcode.ADD;
+import static dev.hotlane.op.Opcode.CAST;
+import static dev.hotlane.op.Opcode.MUL;
+import static dev.hotlane.op.Opcode.NEG;
+import static dev.hotlane.op.Opcode.RELU;
+import static dev.hotlane.op.Opcode.SIGMOID;
+import static dev.hotlane.op.Opcode.SILU;
+import static dev.hotlane.op.Opcode.SUB;
+import static dev.hotlane.op.Opcode.TANH;
+import static dev.hotlane.op.Opcode.WHERE;
+
 import dev.hotlane.DType;
+import dev.hotlane.op.Program;
 import dev.hotlane.op.Reduction;
 import dev.hotlane.task.Expression;
 import dev.hotlane.task.Operand;
 import dev.hotlane.task.Task;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Which operands the device can read and write several elements at a time. Results are the same.
  */
+@SuppressWarnings("EnumOrdinal") // Never stored: the device's numbering is generated to match.
 final class Packing {
   /** Registers of four values each that fit in shared memory, and that fit beside a product. */
   static final int MAX_REGISTERS = 10;
@@ -19,8 +33,17 @@ final class Packing {
   /** Inputs of a prologue or an epilogue that the one-row product takes. */
   static final int VEC_MAT_INPUTS = 4;
 
+  /** Inputs that the interpreter loads together. */
+  static final int LOADS_AT_ONCE = 4;
+
   /** The most sums of a product that a lane holds at a time. */
   static final int SUMS = 128;
+
+  /** A bit for each opcode that the one-row product takes in its prologue. None needs a call. */
+  static final long BRIEF_OPCODES =
+      Stream.of(CAST, ADD, SUB, MUL, NEG, RELU, SIGMOID, SILU, TANH, WHERE)
+          .mapToLong(opcode -> 1L << opcode.ordinal())
+          .sum();
 
   private Packing() {}
 
@@ -44,14 +67,22 @@ final class Packing {
         return false;
       }
     }
+    for (long instruction : x.program().code()) {
+      if ((BRIEF_OPCODES >> Program.opcode(instruction).ordinal() & 1) == 0) {
+        return false;
+      }
+    }
     Task.Normalization norm = task.normalization();
     return norm == null
-        || (task.depth() <= 4 * threads && inOrder(norm.weight()) && inOrder(norm.bias()));
+        || (x.isPlain()
+            && task.depth() <= 4 * threads
+            && inOrder(norm.weight())
+            && inOrder(norm.bias()));
   }
 
-  /** Whether such a product, with {@code span} columns for each lane, can run this epilogue. */
-  static boolean suitsVecMat(Task.Map epilogue, DType type, int span, int threads) {
-    return span <= Math.min(SUMS, threads) && fewAndAlike(epilogue.value(), type);
+  /** Whether such a product can run this epilogue, if each lane sums all its columns at a time. */
+  static boolean suitsVecMat(Task.Map epilogue, DType type) {
+    return fewAndAlike(epilogue.value(), type);
   }
 
   private static boolean fewAndAlike(Expression expression, DType type) {
@@ -90,6 +121,15 @@ final class Packing {
       }
     }
     return true;
+  }
+
+  /** Whether the device can step through all of an expression's inputs at once, by adding. */
+  static boolean isFlat(Expression expression) {
+    boolean flat = expression.shape().length == 1 && expression.inputs().length <= LOADS_AT_ONCE;
+    for (Operand input : expression.inputs()) {
+      flat &= input.kind() == Operand.Kind.MEMORY;
+    }
+    return flat;
   }
 
   /** Whether a reduction sums stored rows of floats, of which neighbours lie side by side. */

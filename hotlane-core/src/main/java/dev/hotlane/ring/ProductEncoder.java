@@ -35,13 +35,14 @@ final class ProductEncoder {
     int products = Tiling.count(task.batch());
     int span =
         tiling.span(products, task.columns(), (long) task.depth() * weights.type().byteSize());
+    int tiles = tiling.tilesAtOnce(span);
     int each = Math.ceilDiv(task.columns(), span);
     long units = (long) products * each;
     Task.Map epilogue = task.epilogue();
     boolean simple =
         Packing.isVecMat(task, tiling.threads())
             && (epilogue == null
-                || Packing.suitsVecMat(epilogue, weights.type(), span, tiling.threads()));
+                || (span == tiles * Tiling.TILE && Packing.suitsVecMat(epilogue, weights.type())));
     boolean rides =
         epilogue != null && (!rotates(epilogue) || (simple && pairs(epilogue, task.columns())));
     int at = producer.begin(MatVec.STRUCT);
@@ -51,6 +52,8 @@ final class ProductEncoder {
     out.put(at, MatVec.UNITS, units);
     out.put(at, MatVec.UNITS_EACH, each);
     out.put(at, MatVec.TEAM, tiling.rowTeam(1, task.depth()));
+    out.put(at, MatVec.TILES, tiles);
+    out.put(at, MatVec.SPLITS, tiling.threads() / Tiling.WARP / tiles);
     out.put(at, MatVec.BATCH_RANK, Math.max(1, task.batch().length));
     out.putFlag(at, MatVec.ALIGNED, inChunks(weights, task.depth()));
     out.link(at, MatVec.BATCH, batch(task.batch()));

@@ -13,6 +13,9 @@ record Tiling(int lanes, int threads) {
   /** The rows, and the columns, that a warp sums in a product with several rows. */
   static final int TILE = 16;
 
+  /** How much of its queries' results a warp works out in attention on the tensor cores. */
+  static final int ATTENTION_SLICE = 64;
+
   static final int PARTIAL_BYTES = 16;
 
   /** How many sorted runs one pass of a sort merges into one. */
@@ -21,11 +24,11 @@ record Tiling(int lanes, int threads) {
   /** Elements times instructions that are worth a lane of their own. */
   private static final int WORK_PER_LANE = 8192;
 
-  /** Weights for one lane of a small product; they fit its shared memory. */
+  /** Weights that are worth a lane of their own. */
   private static final int WEIGHT_BYTES_PER_LANE = 24 * 1024;
 
-  /** The most that still fit beside a row and its registers. */
-  private static final int MOST_WEIGHT_BYTES = 56 * 1024;
+  /** Weights that each thread fetches into its registers before a product's wait. */
+  private static final int HELD_BYTES = 128;
 
   /** The depth of a tile that a warp loads in one trip to memory. */
   private static final int TRIP_BYTES = 256;
@@ -61,7 +64,7 @@ record Tiling(int lanes, int threads) {
   }
 
   int reduceTeam(int rows, int length) {
-    return length <= 16 ? 1 : rowTeam(rows, length);
+    return length <= 16 ? 1 : rows >= lanes * threads / WARP ? WARP : rowTeam(rows, length);
   }
 
   /** Into how many parts, for different lanes, a reduction cuts each row. */
@@ -75,19 +78,31 @@ record Tiling(int lanes, int threads) {
   }
 
   /**
-   * Columns in each unit of a product with one row; an even number, unless it is all of them. If it
-   * can, it takes at most a quarter of the lanes, so that a sibling and a successor have the rest.
+   * Columns in each unit of a product with one row, in whole tiles. It takes a quarter of the lanes
+   * if they can hold its weights, or half if they can hold half of them, and so leaves room for its
+   * siblings and for a successor that fetches its own meanwhile.
    */
   int span(int products, int columns, long columnBytes) {
-    int warps = threads / WARP;
-    long small = Math.ceilDiv(Math.ceilDiv(WEIGHT_BYTES_PER_LANE, columnBytes), warps) * warps;
     int room = Math.max(1, lanes / products);
-    long quarter = Math.ceilDiv(columns, (long) Math.max(1, room / 4) * warps) * warps;
-    if (quarter > small && quarter * columnBytes <= MOST_WEIGHT_BYTES) {
-      small = quarter;
+    long held = (long) HELD_BYTES * threads;
+    long span = shareOf(columns, Math.max(1, room / 4));
+    if (span * columnBytes > held) {
+      span = shareOf(columns, Math.max(1, room / 2));
     }
-    long even = Math.ceilDiv(columns, 2L * room) * 2;
-    return (int) Math.min(Math.max(small, even), columns);
+    if (span * columnBytes > 2 * held) {
+      span = shareOf(columns, room);
+    }
+    span = Math.max(span, shareOf(WEIGHT_BYTES_PER_LANE, columnBytes));
+    return (int) Math.min(span, shareOf(columns, 1));
+  }
+
+  /** The tiles that a lane sums at a time, for such a span. Each gets an equal share of warps. */
+  int tilesAtOnce(int span) {
+    return Math.min(span / TILE, Math.min(Packing.SUMS / TILE, threads / WARP));
+  }
+
+  private static long shareOf(long count, long sharers) {
+    return Math.ceilDiv(count, sharers * TILE) * TILE;
   }
 
   /**
@@ -122,6 +137,15 @@ record Tiling(int lanes, int threads) {
         Integer.numberOfTrailingZeros(splits),
         Integer.numberOfTrailingZeros(tall),
         (long) products * Math.ceilDiv(down, tall) * Math.ceilDiv(columns, wide));
+  }
+
+  /** The units of attention on the tensor cores; 0 if it has the wrong type or too few queries. */
+  static int attentionTiles(Task.Attention task) {
+    if (task.q().type().byteSize() != 2 || task.queries() < TILE) {
+      return 0;
+    }
+    int heads = task.batch() * task.heads();
+    return heads * Math.ceilDiv(task.queries(), TILE) * Math.ceilDiv(task.width(), ATTENTION_SLICE);
   }
 
   /** Threads that share one key: each holds 8 elements of it. */

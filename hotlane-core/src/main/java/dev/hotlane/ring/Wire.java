@@ -69,7 +69,7 @@ final class Wire {
     static final Field WIDE = STRUCT.u8("wide");
     static final Field PLAIN = STRUCT.u8("plain");
     static final Field PACKED = STRUCT.u8("packed"); // See Packing.inFours.
-    static final Field REGISTERS = STRUCT.u8("registers");
+    static final Field FLAT = STRUCT.u8("flat"); // Packed, and see Packing.isFlat.
     static final Field INPUT_COUNT = STRUCT.u8("input_count");
     static final Field INPUT_PITCH = STRUCT.u8("input_pitch");
     static final Field LENGTH = STRUCT.u8("length"); // In instructions.
@@ -205,6 +205,8 @@ final class Wire {
     static final Field UNITS = STRUCT.u32("units");
     static final Field UNITS_EACH = STRUCT.u32("units_each"); // In one product.
     static final Field TEAM = STRUCT.u16("team");
+    static final Field TILES = STRUCT.u8("tiles"); // Summed at a time.
+    static final Field SPLITS = STRUCT.u8("splits"); // Warps that share the depth of each.
     static final Field BATCH_RANK = STRUCT.u8("batch_rank");
     static final Field ALIGNED = STRUCT.u8("aligned"); // Weights can be read 16 bytes at a time.
     static final Field WEIGHTS_FINAL =

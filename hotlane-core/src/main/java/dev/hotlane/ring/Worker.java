@@ -37,6 +37,7 @@ public final class Worker {
     constant(text, "MARK_CUT", Control.MARK_CUT);
     constant(text, "EARLY_SLOTS", Control.EARLY_SLOTS);
     text.append("constexpr u32 CLEARED = 0x%xu;\n".formatted(Control.CLEARED));
+    text.append("constexpr u64 BRIEF_OPCODES = 0x%xull;\n".formatted(Packing.BRIEF_OPCODES));
     constant(text, "LINK_REGISTER", Shortcuts.REGISTER);
     constant(text, "LINK_CONSTANT", Shortcuts.CONSTANT);
     constant(text, "MAX_INPUTS", Program.MAX_INPUTS);
@@ -48,9 +49,11 @@ public final class Worker {
     constant(text, "MAX_PACKED_REGISTERS", Packing.MAX_REGISTERS);
     constant(text, "MAX_PROLOGUE_REGISTERS", Packing.MAX_PROLOGUE_REGISTERS);
     constant(text, "VEC_MAT_INPUTS", Packing.VEC_MAT_INPUTS);
+    constant(text, "INTERPRETED_LOADS", Packing.LOADS_AT_ONCE);
     constant(text, "SUMS", Packing.SUMS);
     constant(text, "MAX_ROW_BYTES", Task.MatVec.MAX_ROW_BYTES);
     constant(text, "MAX_WIDTH", Task.Attention.MAX_WIDTH);
+    constant(text, "ATTENTION_SLICE", Tiling.ATTENTION_SLICE);
     constant(text, "TILE", Tiling.TILE);
     constant(text, "PARTIAL_BYTES", Tiling.PARTIAL_BYTES);
     constant(text, "SORT_RUN", Task.Sort.RUN);

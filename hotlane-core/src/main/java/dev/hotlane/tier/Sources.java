@@ -18,6 +18,7 @@ public final class Sources {
     #include "%s.cuh"
     %s {
       %s;
+      end_tile(at);
     }
     """
         .formatted(structure.operator().replace("_", ""), signature(structure), structure.call());

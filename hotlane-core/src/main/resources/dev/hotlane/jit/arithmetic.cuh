@@ -5,6 +5,7 @@
 
 HL_INLINE float reciprocal_root(float x) { return 1.0f / sqrtf(x); }
 HL_INLINE double reciprocal_root(double x) { return 1.0 / sqrt(x); }
+HL_INLINE double near_quotient(double a, double b) { return a / b; }
 
 // An opcode that is known beforehand, so that the compiler spends no time on the other cases.
 template <int Opcode>
@@ -15,6 +16,18 @@ template <class Op, int Opcode>
 constexpr bool MAY_BE = true;
 template <int Known, int Opcode>
 constexpr bool MAY_BE<Fixed<Known>, Opcode> = Known == Opcode;
+
+// An opcode that is known to be one of BRIEF_OPCODES, none of which is a long function.
+struct Brief {
+  int opcode;
+  HL_METHOD operator int() const { return opcode; }
+};
+template <int Opcode>
+constexpr bool MAY_BE<Brief, Opcode> = BRIEF_OPCODES >> Opcode & 1;
+template <class Op>
+constexpr bool MAY_BE_LONG = true;
+template <>
+constexpr bool MAY_BE_LONG<Brief> = false;
 
 #define HL_CASE(opcode, result)              \
   case OP_##opcode:                          \
@@ -122,11 +135,13 @@ HL_INLINE void apply_floating(Op opcode, T (&as)[V], const T (&bs)[V]) {
       HL_CASE(RSQRT, reciprocal_root(a))
       HL_CASE(RECIPROCAL, 1 / a)
       HL_CASE(TANH, tanh(a))
-      HL_CASE(SIGMOID, 1 / (1 + exp(-a)))
-      HL_CASE(SILU, a / (1 + exp(-a)))
+      HL_CASE(SIGMOID, near_quotient(T(1), 1 + exp(-a)))
+      HL_CASE(SILU, near_quotient(a, 1 + exp(-a)))
     default:
-      HL_UNROLL
-      for (int v = 0; v < V; v++) as[v] = apply_long_function(opcode, as[v], bs[v]);
+      if constexpr (MAY_BE_LONG<Op>) {
+        HL_UNROLL
+        for (int v = 0; v < V; v++) as[v] = apply_long_function(opcode, as[v], bs[v]);
+      }
   }
 }
 

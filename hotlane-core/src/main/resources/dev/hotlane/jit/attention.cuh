@@ -1,4 +1,5 @@
-// Attention with a running softmax, so that no scores are stored.
+// Attention with a running softmax, so that no scores are stored. Many queries of a half type go to
+// attentiontiles.cuh instead.
 //
 // A unit is one query of one head, over all its keys or, for a long context, over a part of them.
 // The unit's team splits into groups that each take one key at a time; a thread of the group holds
@@ -21,27 +22,22 @@ struct Slice {
 // `count` elements `stride` apart, and zeros after them.
 template <int Type>
 HL_INLINE Slice<Type> gather_slice(const char* at, u32 stride, int count) {
-  Slice<Type> slice = {};
+  constexpr int SIZE = 16 / Slice<Type>::PER_CHUNK;
+  Slice<Type> slice;
   HL_UNROLL
-  for (int i = 0; i < SLICE; i++) {
-    if (i >= count) break;
-    if (Type == TYPE_F32) {
-      slice.chunk[i / Slice<Type>::PER_CHUNK].word[i % 4] = ((const u32*)at)[(u64)i * stride];
-    } else {
-      slice.chunk[0].word[i / 2] |= (u32)((const u16*)at)[(u64)i * stride] << (i % 2 * 16);
-    }
-  }
+  for (int i = 0; i < SLICE * SIZE / 16; i++) slice.chunk[i] = gather_chunk<SIZE>(at, stride, 16 * i, count * SIZE);
   return slice;
 }
 
 // The vectors of one head, as one thread of a group sees them.
-template <int Type, bool Aligned>
+template <int Type>
 struct Vectors {
   const char* base;
   u64 pitch;
   u32 stride;
+  bool aligned;
 
-  HL_METHOD Vectors(const Operand& from, u32 batch, u32 head, int column) {
+  HL_METHOD Vectors(const Attention& t, const Operand& from, u32 batch, u32 head, int column) : aligned(t.aligned) {
     const int* s = from.strides;
     base = element(from, batch * s[0] + head * s[1] + column * s[3]);
     pitch = (u64)s[2] << size_log2(Type);
@@ -51,7 +47,7 @@ struct Vectors {
   HL_METHOD Slice<Type> load(u32 position, int count) const {
     if (count <= 0) return {};
     const char* at = base + position * pitch;
-    return Aligned ? *(const Slice<Type>*)at : gather_slice<Type>(at, stride, count);
+    return aligned ? *(const Slice<Type>*)at : gather_slice<Type>(at, stride, count);
   }
 };
 
@@ -85,12 +81,16 @@ HL_INLINE void store_output(const Attention& t, u32 row, int column, float sum, 
   store_narrow(out.type, element(out, row * t.width + column), total == 0 ? t.unseen : sum / total);
 }
 
-HL_INLINE float masked(const Attention& t, const Query& query, u32 key, float score) {
-  const Operand* mask = t.mask();
-  const int* s = mask->strides;
-  float value =
-      load_narrow(*mask, query.batch * s[0] + query.head * s[1] + query.position * s[2] + key * s[3]);
-  return mask->type != TYPE_BOOL ? score + value : value != 0 ? score : minus_infinity();
+// Where the mask's row for a query is, if there is a mask.
+HL_INLINE u32 mask_row(const Attention& t, u32 batch, u32 head, u32 position) {
+  if (!t.mask()) return 0;
+  const int* s = t.mask()->strides;
+  return batch * s[0] + head * s[1] + position * s[2];
+}
+
+HL_INLINE float masked(const Operand& mask, u32 row, u32 key, float score) {
+  float value = load_narrow(mask, row + key * mask.strides[3]);
+  return mask.type != TYPE_BOOL ? score + value : value != 0 ? score : minus_infinity();
 }
 
 // Adds up the groups' results, which are scaled to the same largest score, and stores them.
@@ -113,6 +113,7 @@ HL_INLINE void join_groups(const Attention& t, const Team& team, int group_size,
   team.sync();
   int warps = team.size / WARP;
   results += team.index * warps * WARP_RESULT_PITCH;
+  HL_NO_UNROLL
   for (int column = team.rank; column < t.width; column += team.size) {
     float value = 0, weight = 0;
     HL_UNROLL
@@ -135,7 +136,7 @@ HL_INLINE void join_groups(const Attention& t, const Team& team, int group_size,
   team.sync();
 }
 
-template <int Type, bool Aligned>
+template <int Type>
 HL_INLINE void attend(int at, int tile) {
   constexpr int U = Type == TYPE_F32 ? 2 : 4;  // Keys in flight for each group; sets the order.
   const Header& task = header_at(at);
@@ -150,11 +151,13 @@ HL_INLINE void attend(int at, int tile) {
   for (u32 first = tile * team.count; first < t.units; first += task.width * team.count) {
     u32 unit = first + team.index;
     Query query(t, smaller(unit, t.units - 1));
-    Vectors<Type, Aligned> queries(*t.q(), query.batch, query.head, column);
-    Vectors<Type, Aligned> keys(*t.k(), query.batch, query.head / t.groups, column);
-    Vectors<Type, Aligned> values(*t.v(), query.batch, query.head / t.groups, column);
+    Vectors<Type> queries(t, *t.q(), query.batch, query.head, column);
+    Vectors<Type> keys(t, *t.k(), query.batch, query.head / t.groups, column);
+    Vectors<Type> values(t, *t.v(), query.batch, query.head / t.groups, column);
+    u32 row_of_mask = mask_row(t, query.batch, query.head, query.position);
     if (!gate.open) {
       u32 end = smaller(query.end, query.begin + 16 * groups);
+      HL_NO_UNROLL
       for (u32 j = query.begin + group; j < end && count > 0 && task.wait_count; j += groups) {
         prefetch_shared_cache(keys.base + j * keys.pitch);
         prefetch_shared_cache(values.base + j * values.pitch);
@@ -193,7 +196,7 @@ HL_INLINE void attend(int at, int tile) {
       HL_UNROLL
       for (int u = 0; u < U && has_mask; u++) {
         u32 j = base + u * groups + group;
-        if (j < query.end) score[u] = masked(t, query, j, score[u]);
+        if (j < query.end) score[u] = masked(*t.mask(), row_of_mask, j, score[u]);
       }
       HL_UNROLL
       for (int u = 0; u < U; u++) {
@@ -219,23 +222,14 @@ HL_INLINE void attend(int at, int tile) {
   }
 }
 
-template <int Type>
-HL_INLINE void attend(int at, int tile, bool aligned) {
-  if (aligned) {
-    attend<Type, true>(at, tile);
-  } else {
-    attend<Type, false>(at, tile);
-  }
-}
-
 HL_INLINE void run_attention(int at, int tile) {
   const Attention& t = body_of<Attention>(header_at(at));
   if (t.q()->type == TYPE_BF16) {
-    attend<TYPE_BF16>(at, tile, t.aligned);
+    attend<TYPE_BF16>(at, tile);
   } else if (t.q()->type == TYPE_F16) {
-    attend<TYPE_F16>(at, tile, t.aligned);
+    attend<TYPE_F16>(at, tile);
   } else {
-    attend<TYPE_F32>(at, tile, t.aligned);
+    attend<TYPE_F32>(at, tile);
   }
 }
 

@@ -38,7 +38,7 @@ struct Compiled {
     HL_METHOD Value& operator[](int r) { return at[r]; }
   };
 
-  template <class Value, int Threads>
+  template <class = int, class Value, int Threads>
   static HL_METHOD Value run(const Code& code, Registers<Value, Threads>& registers) {
     if constexpr (sizeof(Value) == sizeof(Four) && sizeof...(Instructions) > MAX_UNROLLED) {
       Four results = {};

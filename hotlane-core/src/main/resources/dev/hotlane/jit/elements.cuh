@@ -32,6 +32,11 @@ HL_INLINE float round_to(int type, float value) {
   return value != 0 ? 1.0f : 0.0f;
 }
 
+// Two floats as neighbours of a half type.
+HL_INLINE u32 to_pair(int type, float low, float high) {
+  return type == TYPE_BF16 ? to_bfloat_pair(low, high) : to_half(low) | (u32)to_half(high) << 16;
+}
+
 template <int V>
 HL_INLINE void round_all(int type, float (&values)[V]) {
   if (type == TYPE_BF16) {
@@ -61,11 +66,14 @@ HL_INLINE int bit_in_word(const char* at) {
 }
 
 // From bits whose low end is the element.
+HL_INLINE float decode_float(int type, u32 bits) {
+  float half = from_half((u16)bits);
+  return type == TYPE_F16 ? half : as_float(type == TYPE_F32 ? bits : bits << 16);
+}
+
 HL_INLINE float decode_narrow(int type, u32 bits) {
-  if (type == TYPE_F32) return as_float(bits);
-  if (type == TYPE_BF16) return as_float(bits << 16);
-  if (type == TYPE_F16) return from_half((u16)bits);
-  return (u8)bits ? 1.0f : 0.0f;
+  float value = decode_float(type, bits);
+  return type != TYPE_BOOL ? value : (u8)bits ? 1.0f : 0.0f;
 }
 
 HL_INLINE u64 decode_cell(int type, u64 bits) {
@@ -108,6 +116,25 @@ HL_INLINE void store_cell(int type, char* at, u64 cell) {
   } else {
     store_bits(size_log2(type), at, cell);
   }
+}
+
+// The 16 bytes of a line that start at byte `at`, were its `bytes` bytes in order. Its elements of
+// `Size` bytes are `stride` apart, and those past its end read as zero.
+template <int Size>
+HL_INLINE Bytes16 gather_chunk(const char* line, u32 stride, u64 at, u64 bytes) {
+  Bytes16 chunk = {};
+  const char* from = line + at * stride;
+  HL_UNROLL
+  for (int i = 0; i < 16 / Size; i++, from += (u64)stride * Size) {
+    if (at + i * Size >= bytes) continue;
+    if constexpr (Size == 2) {
+      chunk.word[i / 2] |= (u32) * (const u16*)from << (i % 2 * 16);
+    } else {
+      HL_UNROLL
+      for (int w = 0; w < Size / 4; w++) chunk.word[i * Size / 4 + w] = ((const u32*)from)[w];
+    }
+  }
+  return chunk;
 }
 
 // The floating-point elements in 16 bytes.

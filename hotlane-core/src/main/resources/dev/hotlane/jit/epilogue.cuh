@@ -32,15 +32,24 @@ struct ProductInputs {
   }
 };
 
-// Runs any epilogue for the sum at one index of the product.
+// Any epilogue, or none, at one index of the product. Making one loads its other inputs.
 template <class Form, class Held>
-HL_INLINE void run_epilogue(const Epilogue& epilogue, Held registers, u32 index, u32 turn, float sum,
-                            float partner) {
-  Evaluation<Form> evaluation(*epilogue.value());
-  evaluation.aim(index);
-  evaluation.load(registers);
-  const Operand& target = *epilogue.out();
-  char* to = element(target, offset_of(index, evaluation.e, target));
-  ProductInputs<Form>(&epilogue).put(registers, turn, sum, partner);
-  store_narrow(Form::type(target.type), to, Form::run(evaluation.code, registers).at[0]);
-}
+struct Ending {
+  const Epilogue* epilogue;
+  Held registers;
+  char* to = nullptr;
+
+  HL_METHOD Ending(const Epilogue* if_any, Held room, u32 index) : epilogue(if_any), registers(room) {
+    if (!epilogue) return;
+    Evaluation<Form> evaluation(*epilogue->value());
+    evaluation.aim(index);
+    evaluation.load(registers);
+    to = element(*epilogue->out(), offset_of(index, evaluation.e, *epilogue->out()));
+  }
+
+  HL_METHOD void run(u32 turn, float sum, float partner) {
+    if (!epilogue) return;
+    ProductInputs<Form>(epilogue).put(registers, turn, sum, partner);
+    store_narrow(Form::type(epilogue->out()->type), to, Form::run(Code(*epilogue->value()), registers).at[0]);
+  }
+};

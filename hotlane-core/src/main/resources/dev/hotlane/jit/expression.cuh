@@ -74,7 +74,14 @@ struct Sources {
     }
   }
 
-  // For inputs that lie in order.
+  // These two are for a flat expression.
+  HL_METHOD void advance(u32 elements) {
+    HL_UNROLL
+    for (int i = 0; i < COUNT; i++) {
+      if (loads(i) && !(how[i] & REPEAT)) at[i] += elements << size_log2(type(i));
+    }
+  }
+
   HL_METHOD void prefetch(u32 elements_on) const {
     HL_UNROLL
     for (int i = 0; i < COUNT; i++) {
@@ -83,7 +90,7 @@ struct Sources {
   }
 
   HL_METHOD bool loads(int i) const {
-    return Form::KNOWN ? !is_product(Form::input_kind(i, 0)) : at[i] != nullptr;
+    return Form::KNOWN ? i < Form::inputs(0) && !is_product(Form::input_kind(i, 0)) : at[i] != nullptr;
   }
 
   HL_METHOD int type(int i) const { return Form::input_type(i, (u8)how[i]); }
@@ -201,6 +208,19 @@ HL_COLD u64 evaluate_cell(const Expression& e, u32 index) {
   return Form::run(Code(e), registers).bits;
 }
 
+HL_COLD Four load_one_by_one(int type, const char* at, u32 stride, u32 count) {
+  u32 words[4];
+  HL_UNROLL
+  for (u32 v = 0; v < 4; v++) {
+    const char* from = at + ((u64)(smaller(v, count - 1) * stride) << size_log2(type));
+    words[v] = word_around<u32>(from) >> bit_in_word<u32>(from);
+  }
+  Four values;
+  HL_UNROLL
+  for (u32 v = 0; v < 4; v++) values.at[v] = v < count ? decode_narrow(type, words[v]) : 0;
+  return values;
+}
+
 // Evaluates an expression that is not wide in runs of four, by the quickest way that it allows.
 template <class Form>
 struct Runs {
@@ -220,56 +240,46 @@ struct Runs {
     if (packed) return evaluation.template run<Four>();
     const Expression& e = evaluation.e;
     u32 first = evaluation.index;
+    if (Form::length(0) == 0 && e.plain) return load_one_by_one(e.type, element(*e.inputs(), first), 1, end - first);
     Four values = {};
-    if (Form::length(0) > 0 || !e.plain) {
-      HL_UNROLL
-      for (u32 v = 0; v < 4; v++) {
-        if (first + v < end) values.at[v] = evaluate_out_of_line<Form>(e, first + v);
-      }
-      return values;
-    }
-    const Operand& in = *e.inputs();
-    u32 words[4];
-    HL_UNROLL
-    for (u32 v = 0; v < 4; v++) words[v] = word_around<u32>(element(in, smaller(first + v, end - 1)));
     HL_UNROLL
     for (u32 v = 0; v < 4; v++) {
-      values.at[v] = decode_narrow(in.type, words[v] >> bit_in_word<u32>(element(in, first + v)));
+      if (first + v < end) values.at[v] = evaluate_out_of_line<Form>(e, first + v);
     }
     return values;
   }
 };
 
-// The bytes at the end of the arena that `Runs` uses.
-HL_INLINE int register_bytes(const Expression& e) {
-  int each = e.packed ? ArenaRegisters<Four>::BYTES_EACH : ArenaRegisters<One>::BYTES_EACH;
-  return (e.registers + (e.registers == 0)) * each;
+HL_COLD void store_one_by_one(int type, char* at, Four values, u32 count) {
+  HL_UNROLL
+  for (u32 v = 0; v < 4; v++) {
+    if (v < count) store_narrow(type, at + (v << size_log2(type)), values.at[v]);
+  }
+}
+
+// Stores four floats of a floating-point type, at an address that is a multiple of their size.
+HL_INLINE void store_aligned(int type, char* at, const Four& values) {
+  const float(&x)[4] = values.at;
+  if (type == TYPE_F32) {
+    *(Bytes16*)at = {{bits_of(x[0]), bits_of(x[1]), bits_of(x[2]), bits_of(x[3])}};
+  } else {
+    *(Bytes8*)at = {{to_pair(type, x[0], x[1]), to_pair(type, x[2], x[3])}};
+  }
 }
 
 // Stores the first `count` of four neighbouring values, at once where it can.
 HL_INLINE void store_four(int type, char* at, Four values, u32 count) {
-  const float(&x)[4] = values.at;
-  if (count >= 4 && type == TYPE_F32 && (u64)at % 16 == 0) {
-    *(Bytes16*)at = {{bits_of(x[0]), bits_of(x[1]), bits_of(x[2]), bits_of(x[3])}};
-  } else if (count >= 4 && type == TYPE_BF16 && (u64)at % 8 == 0) {
-    *(Bytes8*)at = {{to_bfloat_pair(x[0], x[1]), to_bfloat_pair(x[2], x[3])}};
+  if (count >= 4 && type != TYPE_BOOL && ((u32)(u64)at & ((4 << size_log2(type)) - 1)) == 0) {
+    store_aligned(type, at, values);
   } else {
-    HL_UNROLL
-    for (u32 v = 0; v < 4; v++) {
-      if (v < count) store_narrow(type, at + (v << size_log2(type)), x[v]);
-    }
+    store_one_by_one(type, at, values, count);
   }
 }
 
-// The reverse. Values past the count are zero.
-HL_INLINE Four load_four(int type, const char* at, u32 count) {
-  if (count >= 4 && (u64)at % (4 << size_log2(type)) == 0) {
+// The reverse, for elements `stride` apart. Values past the count, which is not 0, are zero.
+HL_INLINE Four load_four(int type, const char* at, u32 stride, u32 count) {
+  if (count >= 4 && stride == 1 && ((u32)(u64)at & ((4 << size_log2(type)) - 1)) == 0) {
     return unpack(type, word_around<Bytes16>(at), (u32)(u64)at & 15);
   }
-  Four values = {};
-  HL_UNROLL
-  for (u32 v = 0; v < 4; v++) {
-    if (v < count) values.at[v] = load_narrow(type, at + (v << size_log2(type)));
-  }
-  return values;
+  return load_one_by_one(type, at, stride, count);
 }

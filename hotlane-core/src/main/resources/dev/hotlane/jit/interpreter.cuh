@@ -65,6 +65,7 @@ struct Code {
   const u64* constants;
   int length;
 
+  Code() = default;
   HL_METHOD explicit Code(const Expression& e)
       : first(e.code()), constants(e.constants()), length(e.length) {}
 };
@@ -73,7 +74,7 @@ struct Code {
 //
 // A lone warp pays for a branch about what it pays for ten other instructions. So the inner loop does
 // no more than jump to each opcode, through the runs that the host has linked; see Shortcuts.java.
-template <class Value, int Threads>
+template <class Op, class Value, int Threads>
 HL_INLINE Value interpret(const Code& program, ArenaRegisters<Value, Threads> registers) {
   const u64 *code = program.first, *constants = program.constants;
   Value result = registers[0];
@@ -103,7 +104,7 @@ HL_INLINE Value interpret(const Code& program, ArenaRegisters<Value, Threads> re
         Value second = b;
         if (link >> 8 == LINK_REGISTER) second = registers[(u8)link];
         if (link >> 8 == LINK_CONSTANT) second = Value::of_cell(constants[(u8)link]);
-        a.compute((int)(u8)head, (u8)(head >> 8), (u8)(head >> 16), b);
+        a.compute(Op{(u8)head}, (u8)(head >> 8), (u8)(head >> 16), b);
         b = second;
       } while (link >> 8 != 0);
       a.round((u8)(head >> 16));
@@ -120,7 +121,7 @@ struct Interpreted {
   static constexpr bool KNOWN = false;
   static constexpr bool MAY_BE_WIDE = true, MAY_BE_NARROW = true;
   static constexpr u32 TYPES = ~0u;  // A bit for each type that the result may have.
-  static constexpr int LOADS_AT_ONCE = 4;
+  static constexpr int LOADS_AT_ONCE = INTERPRETED_LOADS;
 
   static HL_METHOD int type(int said) { return said; }
   static HL_METHOD bool wide(bool said) { return said; }
@@ -133,9 +134,9 @@ struct Interpreted {
   template <class Value, int Threads = MAX_THREADS>
   using Registers = ArenaRegisters<Value, Threads>;
 
-  template <class Value, int Threads>
+  template <class Op = int, class Value, int Threads>
   static HL_METHOD Value run(const Code& code, ArenaRegisters<Value, Threads> registers) {
-    return interpret(code, registers);
+    return interpret<Op>(code, registers);
   }
 };
 

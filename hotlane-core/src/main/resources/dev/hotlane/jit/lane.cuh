@@ -19,6 +19,7 @@ struct LaneState {
   Launch launch;
   u64 forwarded;
   u64 started;  // When a traced tile began.
+  u32 position;  // In the ring, of the first descriptor in the arena.
   u32 stuck;
 };
 static_assert(sizeof(LaneState) <= TEAM_SCRATCH_AT - STATE_AT, "the lane's state must fit");
@@ -86,6 +87,18 @@ HL_INLINE void await_inputs(const Header& task) {
     }
   }
   block_sync();
+}
+
+// A release is slow, so it falls to the last warp while the first waits for the next task.
+HL_INLINE bool reports() { return thread_id() == block_threads() - 1; }
+
+// Tells the other lanes that a tile is done. A function that was called does this itself, since
+// restoring its caller's registers takes half a microsecond.
+HL_INLINE void end_tile(int at) {
+  const LaneState& lane = lane_state();
+  u32* counter = counter_of(lane.launch, (lane.position + at / SLOT_BYTES) & (lane.launch.capacity - 1));
+  block_sync();
+  if (reports() && !lane.stuck) release_add(counter, TILE_INCREMENT);
 }
 
 // The wait, for a loop whose first turn does its preparations before it.

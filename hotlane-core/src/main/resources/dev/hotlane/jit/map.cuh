@@ -16,16 +16,22 @@ HL_INLINE void map_floats(const Header& task, const Expression& e, const Operand
   int type = Form::type(out.type);
   u32 each = e.packed && share.end - share.begin > 4 * WARP ? 4 : 1;
   Evaluation<Form> evaluation(e);
-  // One load for each thread and input would not keep the memory busy.
-  u32 ahead = each == 4 && e.rank == 1 ? 16 * block_threads() : share.end;
+  u32 step = each * block_threads();
+  bool flat = each == 4 && e.flat;
+  char* to = nullptr;
   Gate gate(task);
-  for (u32 i = share.begin + each * thread_id();; i += each * block_threads()) {
-    char* to = nullptr;
-    if (i < share.end) {
+  for (u32 i = share.begin + each * thread_id();; i += step) {
+    if (i >= share.end) {
+      to = nullptr;
+    } else if (flat && to) {
+      evaluation.sources.advance(step);
+      to += step << size_log2(type);
+    } else {
       evaluation.aim(i);
-      if (ahead < share.end - i) evaluation.sources.prefetch(ahead);
       to = element(type, out, offset_of(i, e, out));
     }
+    // One load for each thread and input would not keep the memory busy.
+    if (flat && to && 3 * step < share.end - i) evaluation.sources.prefetch(3 * step);
     gate.pass();
     if (!to) return;
     if (each == 4) {

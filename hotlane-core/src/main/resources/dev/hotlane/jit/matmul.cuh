@@ -12,81 +12,63 @@ constexpr int TILE_PITCH = TILE + 1;
 static_assert(MAX_THREADS / WARP * TILE * TILE_PITCH * 8 + MAX_REGISTERS * ArenaRegisters<One>::BYTES_EACH <= WORKSPACE_BYTES,
               "sums of f64 and an epilogue's registers must fit");
 
-template <int Type>
+// What elements of a size are summed in.
+template <int Size>
 struct Summed {
   typedef float Sum;
   static HL_METHOD float get(const Bytes16& chunk, int i) { return as_float(chunk.word[i]); }
-  static HL_METHOD float load(const char* at) { return load_narrow(Type, at); }
-  static HL_METHOD float round(float sum) { return round_to(Type, sum); }
-  static HL_METHOD void store(char* at, float sum) { store_narrow(Type, at, sum); }
 };
 
 template <>
-struct Summed<TYPE_F64> {
+struct Summed<8> {
   typedef double Sum;
   static HL_METHOD double get(const Bytes16& chunk, int i) {
     return as_double((u64)chunk.word[2 * i + 1] << 32 | chunk.word[2 * i]);
   }
-  static HL_METHOD double load(const char* at) { return *(const double*)at; }
-  static HL_METHOD double round(double sum) { return sum; }
-  static HL_METHOD void store(char* at, double sum) { *(double*)at = sum; }
 };
 
 // The rows or the columns of one product. Thread 4g + q of a warp reads the q-th chunk of a step.
-template <int Type>
+template <int Size>
 struct Lines {
-  static constexpr int SIZE = 1 << (TYPE_SIZE_LOG2 >> 2 * Type & 3), COUNT = 16 / SIZE;
-
   const char* base;
-  u32 across, along, last, depth;
+  u32 across, along, last;
+  u64 bytes;
   bool aligned;
 
   HL_METHOD Lines(const MatMul& t, const Operand& from, u32 product, int lines, bool in_chunks)
-      : base(element(Type, from, offset_of(product, t.batch(), t.batch_rank, from.strides))),
+      : base(element(from, offset_of(product, t.batch(), t.batch_rank, from.strides))),
         across(from.strides[t.batch_rank]), along(from.strides[t.batch_rank + 1]), last(lines - 1),
-        depth(t.depth), aligned(in_chunks) {}
+        bytes((u64)t.depth * Size), aligned(in_chunks) {}
 
   // A line past the last reads as the last, and its sums are dropped.
-  HL_METHOD const char* line(u32 index) const { return base + (u64)(smaller(index, last) * across) * SIZE; }
+  HL_METHOD const char* line(u32 index) const { return base + (u64)(smaller(index, last) * across) * Size; }
 
   // Elements past the depth read as zero.
   template <bool Aligned>
   HL_METHOD Bytes16 chunk(const char* line, u32 step) const {
-    u32 k = (4 * step + thread_id() % 4) * COUNT;
+    u64 at = (u64)step * STEP_BYTES + thread_id() % 4 * 16;
+    if (!Aligned && !aligned) return gather_chunk<Size>(line, along, at, bytes);
     Bytes16 chunk = {};
-    if (Aligned || aligned) {
-      if (k < depth) chunk = *(const Bytes16*)(line + (u64)k * SIZE);
-      return chunk;
-    }
-    HL_UNROLL
-    for (int i = 0; i < (SIZE == 2 ? 8 : 4); i++) {
-      u32 at = k + (SIZE == 8 ? i / 2 : i);
-      if (at >= depth) continue;
-      const char* from = line + (u64)(at * along) * SIZE;
-      if constexpr (SIZE == 2) {
-        chunk.word[i / 2] |= (u32) * (const u16*)from << (i % 2 * 16);
-      } else {
-        chunk.word[i] = ((const u32*)from)[SIZE == 8 ? i % 2 : 0];
-      }
-    }
+    if (at < bytes) chunk = *(const Bytes16*)(line + at);
     return chunk;
   }
 };
 
 // One warp's share of one tile.
-template <int Type>
+template <int Size>
 struct Tile {
-  typedef typename Summed<Type>::Sum Value;
+  typedef typename Summed<Size>::Sum Value;
 
-  Lines<Type> x, weights;
+  Lines<Size> x, weights;
   const char* columns[2];
   u32 row, first_step, steps, splits;
+  bool bfloat;
   bool tall;  // Whether it has more than 8 rows.
 
   HL_METHOD Tile(const MatMul& t, u32 product, u32 first_row, u32 first_turn, u32 split)
       : x(t, *t.x(), product, t.rows, t.x_aligned), weights(t, *t.weights(), product, t.columns, t.weights_aligned),
-        row(first_row), first_step(split), steps(ceil_div(t.depth, STEP_BYTES / Lines<Type>::SIZE)),
-        splits(1 << t.split_shift), tall(first_row + 8 < (u32)t.rows) {
+        row(first_row), first_step(split), steps(ceil_div(t.depth, STEP_BYTES / Size)),
+        splits(1 << t.split_shift), bfloat(t.out()->type == TYPE_BF16), tall(first_row + 8 < (u32)t.rows) {
     u32 turn = first_turn + thread_id() % WARP / 4;
     Order order(t.epilogue());
     columns[0] = weights.line(order.column(turn));
@@ -112,8 +94,8 @@ struct Tile {
       HL_UNROLL
       for (int u = 0; u < U; u++) {
         if (step + u * splits >= steps) break;
-        multiply_halves(Type == TYPE_BF16, w[u], r[u][0], upper);
-        if (tall) multiply_halves(Type == TYPE_BF16, w[u], r[u][1], lower);
+        multiply_halves(bfloat, w[u], r[u][0], upper);
+        if (tall) multiply_halves(bfloat, w[u], r[u][1], lower);
       }
     }
     HL_UNROLL
@@ -127,7 +109,7 @@ struct Tile {
   // The others. A thread sums its chunks of two columns with `R` rows, and a butterfly joins four.
   template <bool Aligned, int R>
   HL_METHOD void multiply_plainly(Value* sums) const {
-    typedef Summed<Type> S;
+    typedef Summed<Size> S;
     HL_NO_UNROLL
     for (u32 first = 0; first < TILE && row + first <= x.last; first += R) {
       Value sum[R][2] = {};
@@ -139,7 +121,7 @@ struct Tile {
         HL_UNROLL
         for (int m = 0; m < R; m++) r[m] = x.template chunk<Aligned>(x.line(row + first + m), step);
         HL_UNROLL
-        for (int i = 0; i < Lines<Type>::COUNT; i++) {
+        for (int i = 0; i < 16 / Size; i++) {
           HL_UNROLL
           for (int j = 0; j < 2 * R; j++) {
             sum[j / 2][j % 2] = fma(S::get(r[j / 2], i), S::get(w[j % 2], i), sum[j / 2][j % 2]);
@@ -157,93 +139,113 @@ struct Tile {
   }
 
   HL_METHOD void multiply(Value* sums) const {
-    if constexpr (Lines<Type>::SIZE == 2) {
+    if constexpr (Size == 2) {
       if (x.aligned && weights.aligned) return multiply_on_tensor_cores<true, 4>(sums);
       multiply_on_tensor_cores<false, 2>(sums);
-    } else if constexpr (Type == TYPE_F32) {
+    } else if constexpr (Size == 4) {
       if (x.aligned && weights.aligned) return multiply_plainly<true, 8>(sums);
-      multiply_plainly<false, 8>(sums);
-    } else {
       multiply_plainly<false, 4>(sums);
+    } else {
+      multiply_plainly<false, 2>(sums);
     }
   }
 
-  // The warps that share this tile's columns share their prefetching too.
-  HL_METHOD void prefetch(const MatMul& t, u32 first_turn) const {
-    u32 bytes = smaller((u32)t.depth, 4096u) * Lines<Type>::SIZE;
-    for (u32 j = first_step; j < TILE && first_turn + j <= weights.last; j += splits) {
-      prefetch_range(weights.line(Order(t.epilogue()).column(first_turn + j)), bytes);
+  // Does this warp's share once the gate is open, and leaves its sums in the staging.
+  HL_METHOD void run(const MatMul& t, u32 first_turn, Gate& gate) const {
+    if (!gate.open && gate.task.wait_count && weights.aligned && row == 0) {
+      HL_NO_UNROLL
+      for (u32 j = first_step; j < TILE && first_turn + j <= weights.last; j += splits) {
+        prefetch_range(weights.line(Order(t.epilogue()).column(first_turn + j)), (u32)smaller(weights.bytes, 8192ull));
+      }
     }
+    gate.pass();
+    if (row <= x.last && first_turn <= weights.last) multiply((Value*)staging() + thread_id() / WARP * TILE * TILE_PITCH);
   }
 };
 
-// Adds up the warps' sums for a unit that is `1 << wide_shift` columns wide, and stores them.
-template <int Type, class Form>
-HL_INLINE void finish_unit(const MatMul& t, u32 product, u32 first_row, u32 first_turn, int wide_shift) {
-  typedef Summed<Type> S;
-  typedef typename S::Sum Value;
-  const Operand* bias = t.bias();
-  u32 rows = smaller((u32)TILE << t.tall_shift, t.rows - first_row);
-  for (u32 i = thread_id(); (i & ~(WARP - 1)) < rows << wide_shift; i += block_threads()) {
-    u32 m = i >> wide_shift, j = i & ((1 << wide_shift) - 1), turn = first_turn + j;
-    u32 column = Order(t.epilogue()).column(turn), index = (product * t.rows + first_row + m) * t.columns + column;
-    bool mine = m < rows && turn < (u32)t.columns;
-    Value sum = 0;
-    if (mine) {
-      Value added = bias ? S::load(element(Type, *bias, column * bias->strides[0])) : 0;
-      u32 tile = j / TILE << t.tall_shift | m / TILE;
-      const Value* part = (const Value*)staging() + ((tile << t.split_shift) * TILE + m % TILE) * TILE_PITCH + j % TILE;
-      HL_UNROLL
-      for (int s = 0; s < MAX_THREADS / WARP; s++) {
-        if (s >> t.split_shift == 0) sum += part[s * TILE * TILE_PITCH];
-      }
-      sum = S::round(sum + added);
-      S::store(element(Type, *t.out(), index), sum);
-    }
-    if constexpr (Type != TYPE_F64) {
-      if (!t.epilogue()) continue;
-      float partner = t.epilogue()->rotated == NO_INPUT ? 0 : shuffle_xor(sum, 1);
-      if (mine) run_epilogue<Form>(*t.epilogue(), Registers<Form, One>(), index, turn, sum, partner);
-    }
+// Where one sum of a unit lies, in the staging and in the result.
+struct Outcome {
+  u32 partial, splits, turn, column, index;
+  bool exists;
+
+  // The unit is `1 << wide_shift` columns wide.
+  HL_METHOD Outcome(const MatMul& t, u32 product, u32 first_row, u32 first_turn, int wide_shift, u32 i) {
+    u32 m = i >> wide_shift, j = i & ((1 << wide_shift) - 1), tile = j / TILE << t.tall_shift | m / TILE;
+    partial = ((tile << t.split_shift) * TILE + m % TILE) * TILE_PITCH + j % TILE;
+    splits = 1 << t.split_shift;
+    turn = first_turn + j;
+    column = Order(t.epilogue()).column(turn);
+    index = (product * t.rows + first_row + m) * t.columns + column;
+    exists = m < (u32)TILE << t.tall_shift && first_row + m < (u32)t.rows && turn < (u32)t.columns;
   }
+
+  template <class Value>
+  HL_METHOD Value sum() const {
+    Value sum = 0;
+    HL_UNROLL
+    for (u32 s = 0; s < MAX_THREADS / WARP; s++) {
+      if (s < splits) sum += ((const Value*)staging())[partial + s * TILE * TILE_PITCH];
+    }
+    return sum;
+  }
+};
+
+// Stores a sum of any type but f64, and runs the epilogue. What it reads besides the sums is asked for
+// before the barrier that brings those, if `first`. The whole block calls.
+template <class Form>
+HL_INLINE void finish_sum(const MatMul& t, int type, const Outcome& outcome, bool first) {
+  const Operand* bias = t.bias();
+  const Epilogue* epilogue = outcome.exists ? t.epilogue() : nullptr;
+  char* to = element(type, *t.out(), outcome.index);
+  float added = bias && outcome.exists ? load_narrow(type, element(type, *bias, outcome.column * bias->strides[0])) : 0;
+  Ending<Form, Registers<Form, One>> ending(epilogue, {}, outcome.index);
+  if (first) block_sync();
+  float sum = outcome.exists ? round_to(type, outcome.sum<float>() + added) : 0;
+  if (outcome.exists) store_narrow(type, to, sum);
+  float partner = t.epilogue() && t.epilogue()->rotated != NO_INPUT ? shuffle_xor(sum, 1) : 0;
+  ending.run(outcome.turn, sum, partner);
 }
 
-template <int Type, class Form>
-HL_INLINE void multiply_as(int at, int tile) {
-  const Header& task = header_at(at);
-  const MatMul& t = body_of<MatMul>(task);
-  u32 warp = thread_id() / WARP, mine = warp >> t.split_shift;
-  int wide_shift = lowest_set_bit(block_threads() / WARP * TILE) - t.split_shift - t.tall_shift;
-  u32 down = ((t.rows - 1) / TILE >> t.tall_shift) + 1, across = ((t.columns - 1) >> wide_shift) + 1;
-  Gate gate(task);
-  for (u32 unit = tile; unit < t.units; unit += task.width) {
-    u32 product = unit / (down * across);
-    u32 first_row = unit % down * TILE << t.tall_shift, first_turn = unit / down % across << wide_shift;
-    u32 row = first_row + (mine & ((1 << t.tall_shift) - 1)) * TILE, turn = first_turn + (mine >> t.tall_shift) * TILE;
-    Tile<Type> work(t, product, row, turn, warp & ((1 << t.split_shift) - 1));
-    if (!gate.open && task.wait_count && t.weights_aligned && row == 0) work.prefetch(t, turn);
-    gate.pass();
-    if (row < (u32)t.rows && turn < (u32)t.columns) {
-      work.multiply((typename Summed<Type>::Sum*)staging() + warp * TILE * TILE_PITCH);
-    }
-    block_sync();
-    finish_unit<Type, Form>(t, product, first_row, first_turn, wide_shift);
-    if (unit + task.width < t.units) block_sync();
-  }
+HL_INLINE void finish_double(const MatMul& t, const Outcome& outcome, bool first) {
+  if (first) block_sync();
+  if (!outcome.exists) return;
+  const Operand* bias = t.bias();
+  double added = bias ? *(const double*)element(*bias, outcome.column * bias->strides[0]) : 0;
+  *(double*)element(*t.out(), outcome.index) = outcome.sum<double>() + added;
 }
 
 template <class Form>
 HL_INLINE void run_mat_mul(int at, int tile) {
   constexpr int GIVEN = Form::input_of_kind(KIND_PRODUCT, NO_INPUT);
-  int type = body_of<MatMul>(header_at(at)).out()->type;
-  if (GIVEN != NO_INPUT) type = Form::input_type(GIVEN % MAX_INPUTS, type);
-  if (type == TYPE_BF16) {
-    multiply_as<TYPE_BF16, Form>(at, tile);
-  } else if (type == TYPE_F16) {
-    multiply_as<TYPE_F16, Form>(at, tile);
-  } else if (type == TYPE_F32) {
-    multiply_as<TYPE_F32, Form>(at, tile);
-  } else if constexpr (!Form::KNOWN) {
-    multiply_as<TYPE_F64, Form>(at, tile);
+  const Header& task = header_at(at);
+  const MatMul& t = body_of<MatMul>(task);
+  int type = GIVEN == NO_INPUT ? t.out()->type : Form::input_type(GIVEN % MAX_INPUTS, 0);
+  u32 warp = thread_id() / WARP, mine = warp >> t.split_shift, split = warp & ((1 << t.split_shift) - 1);
+  int wide_shift = lowest_set_bit(block_threads() / WARP * TILE) - t.split_shift - t.tall_shift;
+  u32 down = ((t.rows - 1) / TILE >> t.tall_shift) + 1, across = ((t.columns - 1) >> wide_shift) + 1;
+  Gate gate(task);
+  HL_NO_UNROLL
+  for (u32 unit = tile; unit < t.units; unit += task.width) {
+    u32 product = unit / (down * across);
+    u32 first_row = unit % down * TILE << t.tall_shift, first_turn = unit / down % across << wide_shift;
+    u32 row = first_row + (mine & ((1 << t.tall_shift) - 1)) * TILE, turn = first_turn + (mine >> t.tall_shift) * TILE;
+    if (size_log2(type) == 1) {
+      Tile<2>(t, product, row, turn, split).run(t, turn, gate);
+    } else if (type == TYPE_F32) {
+      Tile<4>(t, product, row, turn, split).run(t, turn, gate);
+    } else if constexpr (!Form::KNOWN) {
+      Tile<8>(t, product, row, turn, split).run(t, turn, gate);
+    }
+    u32 sums = smaller((u32)TILE << t.tall_shift, t.rows - first_row) << wide_shift;
+    HL_NO_UNROLL
+    for (u32 done = 0; done < sums; done += block_threads()) {
+      Outcome outcome(t, product, first_row, first_turn, wide_shift, done + thread_id());
+      if (type == TYPE_F64) {
+        finish_double(t, outcome, done == 0);
+      } else {
+        finish_sum<Form>(t, type, outcome, done == 0);
+      }
+    }
+    if (unit + task.width < t.units) block_sync();
   }
 }

@@ -149,6 +149,15 @@ HL_INLINE u32 bits_of(float value) { return __float_as_uint(value); }
 HL_INLINE double as_double(u64 bits) { return __longlong_as_double(bits); }
 HL_INLINE u64 bits_of(double value) { return __double_as_longlong(value); }
 
+// Within two units in the last place. The exact ones call a function for their rare cases, and a call
+// leaves half the registers.
+HL_INLINE float near_quotient(float a, float b) {
+  float quotient;
+  asm("div.full.f32 %0, %1, %2;" : "=f"(quotient) : "f"(a), "f"(b));
+  return quotient;
+}
+HL_INLINE float near_reciprocal_root(float x) { return rsqrtf(x); }
+
 HL_INLINE float from_half(u16 bits) {
   float value;
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));

@@ -73,8 +73,8 @@ HL_INLINE Partial<T> fold_four(Fold fold, Partial<T> total, const T (&values)[4]
   return fold(total, four);
 }
 
-// What `fold_values` does, for a row that lies in order in memory, with several loads in flight.
-HL_INLINE Partial<float> fold_plain(Fold fold, const Team& team, int type, const char* row, u32 begin, u32 end) {
+// What `fold_values` does, for the sum of a row that lies in order in memory, with several loads in flight.
+HL_INLINE float sum_plain(const Team& team, int type, const char* row, u32 begin, u32 end) {
   constexpr int U = 4;
   Partial<float> total = {0, -1};
   u32 step = 4 * team.size;
@@ -88,10 +88,10 @@ HL_INLINE Partial<float> fold_plain(Fold fold, const Team& team, int type, const
     int place = (u32)(u64)row + (k << size_log2(type)) & 15;
     HL_UNROLL
     for (int u = 0; u < U; u++) {
-      if (k + u * step < end) total = fold_four(fold, total, unpack(type, bytes[u], place).at, k + u * step, end);
+      if (k + u * step < end) total = fold_four({REDUCE_SUM}, total, unpack(type, bytes[u], place).at, k + u * step, end);
     }
   }
-  return total;
+  return total.value;
 }
 
 // Folds positions `begin` to `end` of the row that starts at `first`, for one thread of a team.
@@ -100,10 +100,8 @@ HL_INLINE Partial<T> fold_values(const Reduce& t, const Team& team, u32 first, u
   const Expression& e = *t.value();
   Fold fold = {t.reduction};
   if constexpr (sizeof(T) == sizeof(float) && !Form::KNOWN) {
-    if (e.plain && e.packed && team.size >= WARP) {
-      const char* row = element(*e.inputs(), first);
-      bool sums = t.reduction == REDUCE_SUM || t.reduction == REDUCE_MEAN;
-      return sums ? fold_plain({REDUCE_SUM}, team, e.type, row, begin, end) : fold_plain(fold, team, e.type, row, begin, end);
+    if (e.plain && e.packed && team.size >= WARP && (t.reduction == REDUCE_SUM || t.reduction == REDUCE_MEAN)) {
+      return {sum_plain(team, e.type, element(*e.inputs(), first), begin, end), 0};
     }
   }
   Partial<T> total = {0, -1};
@@ -111,11 +109,11 @@ HL_INLINE Partial<T> fold_values(const Reduce& t, const Team& team, u32 first, u
     // Only floats can come from an expression that is not wide.
     bool wide = sizeof(T) > sizeof(float) || Form::wide(e.wide);
     T values[4] = {};
-    if constexpr (Form::MAY_BE_NARROW) {
+    if constexpr (Form::MAY_BE_NARROW && sizeof(T) == sizeof(float)) {
       if (!wide) {
         Runs<Form> runs(e);
         runs.aim(first + k);
-        if (runs.packed && e.rank == 1 && 16 * team.size < end - k) runs.evaluation.sources.prefetch(16 * team.size);
+        if (e.flat && 16 * team.size < end - k) runs.evaluation.sources.prefetch(16 * team.size);
         Four narrow = runs.take(first + end);
         HL_UNROLL
         for (int v = 0; v < 4; v++) values[v] = (T)narrow.at[v];
@@ -149,6 +147,7 @@ HL_INLINE void reduce_as(int at, int tile) {
       Share part(t.length, parts, unit - row * parts, 4);
       total = fold_values<Form, T>(t, team, row * t.length, part.begin, part.end);
     } else {
+      HL_NO_UNROLL
       for (int p = team.rank; p < t.parts; p += team.size) {
         total = fold(total, partial_of<T>(t, row * t.parts + p));
       }

@@ -41,7 +41,7 @@ struct Row {
   HL_METHOD void each_run(Visit visit) const {
     HL_NO_UNROLL
     for (u32 k = first; k < length; k += step) {
-      visit(k, k == first ? held : load_four(type, place(k), length - k));
+      visit(k, k == first ? held : load_four(type, place(k), 1, length - k));
     }
   }
 
@@ -75,12 +75,7 @@ struct Parameter {
 
   HL_METHOD Four run(const Row& row, u32 k) const {
     if (k == row.first && at) return unpack(row.type, early, (u32)(u64)at & 15);
-    Four values;
-    HL_UNROLL
-    for (u32 v = 0; v < 4; v++) {
-      values.at[v] = load_narrow(*operand, smaller(k + v, row.length - 1) * operand->strides[0]);
-    }
-    return values;
+    return load_four(row.type, element(*operand, k * operand->strides[0]), operand->strides[0], row.length - k);
   }
 };
 
@@ -89,6 +84,16 @@ HL_INLINE void prefetch_vector(const Operand* vector, u32 begin, u32 end) {
   if (!vector) return;
   u32 k = begin + thread_id() * (32 >> size_log2(vector->type));
   if (k < end) prefetch_shared_cache(element(*vector, k * vector->strides[0]));
+}
+
+// Refined, so that it is exact where the quotient is, as for a row of equals.
+HL_INLINE float mean_of(float sum, u32 count) {
+  float near = near_quotient(sum, (float)count), rest = fmaf(-near, (float)count, sum);
+  return rest == rest ? near + near_quotient(rest, (float)count) : near;
+}
+
+HL_INLINE float scale_of(float squares, u32 count, float epsilon) {
+  return near_reciprocal_root(near_quotient(squares, (float)count) + epsilon);
 }
 
 HL_INLINE void standardize(Four& y, int type, bool centered, float mean, float scale) {
@@ -124,12 +129,12 @@ struct RowReader {
     float mean = 0, squares = 0;
     if (centered) {
       row.each([&](float x) { mean += x; });
-      mean = team.reduce(mean, Sum()) / (float)row.length;
+      mean = mean_of(team.reduce(mean, Sum()), row.length);
     }
     row.each([&](float x) { squares = fmaf(x - mean, x - mean, squares); });
     squares = team.reduce(squares, Sum());
     if (row.first >= row.length) return;
-    float scale = reciprocal_root(squares / (float)row.length + epsilon);
+    float scale = scale_of(squares, row.length, epsilon);
     row.each_run([&](u32 k, Four y) {
       standardize(y, row.type, centered, mean, scale);
       if (weight.operand) apply_floating(Fixed<OP_MUL>(), y.at, weight.run(row, k).at);

@@ -2,181 +2,218 @@
 // task. It gives the same bits as matvec.cuh, which takes every other case, by the same steps.
 //
 // A lone warp runs branching code at about ten cycles an instruction, and that, not memory, is what
-// such a task waits for. Here the type is known and every address is ready before the wait.
+// such a task waits for. Here every address is ready before the wait, as are the first weights.
 #pragma once
 #include "matvec.cuh"
 
-template <int Type>
-struct Typed {
-  static constexpr int BYTES = Type == TYPE_F32 ? 4 : 2;
+// The product's type.
+struct Floating {
+  int id;
 
-  static HL_METHOD u32 request(const char* at) {
-    return Type == TYPE_F32 ? *(const u32*)at : *(const u16*)at;
+  HL_METHOD u32 bytes() const { return id == TYPE_F32 ? 4 : 2; }
+
+  // A thread's place in an optional vector; null if there is none.
+  HL_METHOD char* place(const Operand* vector, u32 index) const {
+    return vector ? (char*)vector->address + (u64)index * bytes() : nullptr;
   }
 
-  static HL_METHOD Bytes16 request_four(const char* at) {
-    if (Type == TYPE_F32) return *(const Bytes16*)at;
+  HL_METHOD u32 request(const char* at) const { return id == TYPE_F32 ? *(const u32*)at : *(const u16*)at; }
+
+  HL_METHOD Bytes16 request_four(const char* at) const {
+    if (id == TYPE_F32) return *(const Bytes16*)at;
     Bytes8 half = *(const Bytes8*)at;
     return {{half.word[0], half.word[1], 0, 0}};
   }
 
-  static HL_METHOD Four four(const Bytes16& bytes) { return unpack(Type, bytes, 0); }
+  HL_METHOD float one(u32 bits) const { return decode_float(id, bits); }
 
-  static HL_METHOD void store_four(char* at, const Four& values) {
-    const float(&x)[4] = values.at;
-    if (Type == TYPE_F32) {
-      *(Bytes16*)at = {{bits_of(x[0]), bits_of(x[1]), bits_of(x[2]), bits_of(x[3])}};
-    } else if (Type == TYPE_BF16) {
-      *(Bytes8*)at = {{to_bfloat_pair(x[0], x[1]), to_bfloat_pair(x[2], x[3])}};
+  HL_METHOD Four four(const Bytes16& bytes) const {
+    Four values;
+    HL_UNROLL
+    for (int v = 0; v < 4; v++) values.at[v] = one(id == TYPE_F32 ? bytes.word[v] : bytes.word[v / 2] >> v % 2 * 16);
+    return values;
+  }
+
+  HL_METHOD u32 encode(float value) const {
+    u32 bfloat = to_bfloat(value), half = to_half(value);
+    return id == TYPE_F32 ? bits_of(value) : id == TYPE_BF16 ? bfloat : half;
+  }
+
+  HL_METHOD void store(char* at, u32 bits) const {
+    if (id == TYPE_F32) {
+      *(u32*)at = bits;
     } else {
-      *(Bytes8*)at = {{to_half(x[0]) | (u32)to_half(x[1]) << 16, to_half(x[2]) | (u32)to_half(x[3]) << 16}};
+      *(u16*)at = (u16)bits;
     }
   }
 };
 
-// This thread's place in an optional vector of the product's type; null if there is none.
-template <int Type>
-HL_INLINE const char* place_in(const Operand* vector, u32 index) {
-  return vector ? (const char*)vector->address + (u64)index * Typed<Type>::BYTES : nullptr;
-}
-
-// Stages the row. With a normalization it is at most one run of four for each thread.
-template <int Type, class Form>
-struct RowStager {
-  typedef Typed<Type> T;
-  Code prologue;
+// The addresses that a task works out before its wait. They lie in the staging, since the weights
+// that have been fetched meanwhile leave no registers for them.
+struct RowPlaces {
   const char* inputs[VEC_MAT_INPUTS];
   const char *weight, *bias;
+  Code prologue;
   u32 depth;
   bool normalizes, centered;
   float epsilon;
-
-  HL_METHOD explicit RowStager(const MatVec& t) : prologue(*t.x()), depth(t.depth) {
-    const Expression& e = *t.x();
-    const Normalization* n = t.normalization();
-    HL_UNROLL
-    for (int i = 0; i < VEC_MAT_INPUTS; i++) {
-      inputs[i] = place_in<Type>(i < Form::inputs(e.input_count) ? &input_of(e, i) : nullptr, 4 * thread_id());
-    }
-    normalizes = n;
-    centered = n && n->centered;
-    epsilon = n ? n->epsilon : 0;
-    weight = place_in<Type>(n ? n->weight() : nullptr, 4 * thread_id());
-    bias = place_in<Type>(n ? n->bias() : nullptr, 4 * thread_id());
-  }
-
-  HL_METHOD Four evaluate(u32 skip) const {
-    Bytes16 bytes[VEC_MAT_INPUTS] = {};
-    HL_UNROLL
-    for (int i = 0; i < VEC_MAT_INPUTS; i++) {
-      if (inputs[i]) bytes[i] = T::request_four(inputs[i] + skip);
-    }
-    if (Form::length(prologue.length) == 0) return T::four(bytes[0]);
-    Registers<Form, Four> registers;
-    HL_UNROLL
-    for (int i = 0; i < VEC_MAT_INPUTS; i++) {
-      if (inputs[i]) registers[i] = T::four(bytes[i]);
-    }
-    return Form::run(prologue, registers);
-  }
-
-  HL_METHOD void stage() const {
-    char* to = staging() + X_AT + 4 * thread_id() * T::BYTES;
-    bool mine = 4 * thread_id() < depth;
-    Bytes16 weights = {}, biases = {};
-    if (mine && weight) weights = T::request_four(weight);
-    if (mine && bias) biases = T::request_four(bias);
-    Four y = {};
-    HL_NO_UNROLL
-    for (u32 k = 0; k + 4 * thread_id() < depth; k += 4 * block_threads()) {
-      y = evaluate(k * T::BYTES);
-      T::store_four(to + k * T::BYTES, y);
-    }
-    if (!normalizes) return;
-    // Threads without a run add zeros, so the whole block gives what a smaller team would.
-    Team team(block_threads());
-    float mean = 0, squares = 0;
-    if (centered) {
-      HL_UNROLL
-      for (int v = 0; v < 4; v++) mean += y.at[v];
-      mean = team.reduce(mean, Sum()) / (float)depth;
-    }
-    HL_UNROLL
-    for (int v = 0; v < 4; v++) squares = fmaf(y.at[v] - mean, y.at[v] - mean, squares);
-    squares = team.reduce(mine ? squares : 0, Sum());
-    if (!mine) return;
-    standardize(y, Type, centered, mean, reciprocal_root(squares / (float)depth + epsilon));
-    if (weight) apply_floating(Fixed<OP_MUL>(), y.at, T::four(weights).at);
-    if (bias) apply_floating(Fixed<OP_ADD>(), y.at, T::four(biases).at);
-    T::store_four(to, y);
-  }
 };
 
-// With an epilogue, a lane has no more columns than it can sum at a time.
-template <int Type, class Before, class After>
-HL_INLINE void vec_mat(const Header& task, const MatVec& t, const Unit& unit) {
-  typedef Typed<Type> T;
-  RowStager<Type, Before> stager(t);
-  int slot = block_threads() - 1 - thread_id(), most = smaller(SUMS, block_threads());
-  int chunks = (u32)t.depth / Packed<Type>::COUNT;
-  ProductInputs<After> product(t.epilogue());
-  u32 column = Order(t.epilogue()).column(unit.first + slot);
-  char* sum_to = (char*)place_in<Type>(t.out(), column);
-  const char* bias = place_in<Type>(t.bias(), column);
-  const Epilogue* epilogue = slot < unit.columns ? t.epilogue() : nullptr;
-  Code code(epilogue ? *epilogue->value() : *t.x());
-  Registers<After, One, SUMS> registers(staging() + X_AT + chunks * 16 + EPILOGUE_REGISTER_BYTES, slot);
-  char* target = nullptr;
-  const char* inputs[VEC_MAT_INPUTS] = {};
-  if (epilogue) {
-    const Expression& e = *epilogue->value();
-    target = element(*epilogue->out(), offset_of(column, e, *epilogue->out()));
-    HL_UNROLL
-    for (int i = 0; i < VEC_MAT_INPUTS; i++) {
-      if (i >= After::inputs(e.input_count) || i == product.straight || i == product.rotated) continue;
-      inputs[i] = element(input_of(e, i), offset_of(column, e, input_of(e, i)));
-    }
-  }
-  await_inputs(task);
-  u32 words[VEC_MAT_INPUTS] = {};
+struct SumPlaces {
+  const char* inputs[VEC_MAT_INPUTS];
+  const char* bias;
+  char *sum, *target;
+};
+static_assert(sizeof(RowPlaces) + SUMS * sizeof(SumPlaces) <= PLACES_BYTES, "they must fit");
+
+HL_INLINE RowPlaces& row_places() { return *(RowPlaces*)(staging() + PLACES_AT); }
+HL_INLINE SumPlaces& sum_places(u32 slot) { return ((SumPlaces*)(&row_places() + 1))[slot]; }
+
+template <class Form>
+HL_INLINE void place_row(const MatVec& t, Floating type) {
+  RowPlaces& places = row_places();
+  const Expression& e = *t.x();
+  const Normalization* n = t.normalization();
   HL_UNROLL
   for (int i = 0; i < VEC_MAT_INPUTS; i++) {
-    if (inputs[i]) words[i] = T::request(inputs[i]);
+    places.inputs[i] = type.place(i < Form::inputs(e.input_count) ? &input_of(e, i) : nullptr, 0);
   }
-  stager.stage();
-  if (target) {
-    HL_UNROLL
-    for (int i = 0; i < VEC_MAT_INPUTS; i++) registers[i] = {{decode_narrow(Type, words[i])}};
-  }
+  places.weight = type.place(n ? n->weight() : nullptr, 0);
+  places.bias = type.place(n ? n->bias() : nullptr, 0);
+  places.prologue = Code(e);
+  places.depth = t.depth;
+  places.normalizes = n;
+  places.centered = n && n->centered;
+  places.epsilon = n ? n->epsilon : 0;
+}
+
+template <class Form>
+HL_INLINE void place_sum(const MatVec& t, Floating type, u32 slot, u32 column, bool exists) {
+  SumPlaces& places = sum_places(slot);
+  places.sum = type.place(t.out(), column);
+  places.bias = type.place(t.bias(), column);
+  const Epilogue* epilogue = exists ? t.epilogue() : nullptr;
+  places.target = nullptr;
+  if (!epilogue) return;
+  const Expression& e = *epilogue->value();
+  places.target = element(*epilogue->out(), offset_of(column, e, *epilogue->out()));
   HL_NO_UNROLL
-  for (int done = 0; done < unit.columns; done += most) {
-    int columns = smaller(most, unit.columns - done);
-    u32 added = bias && slot < columns ? T::request(bias + (u64)done * T::BYTES) : 0;
-    block_sync();
-    dot_aligned<Type>(unit.weights.from(done), columns, chunks);
-    block_sync();
-    if ((slot & ~(WARP - 1)) >= columns) continue;
-    float sum = slot < columns ? ((const float*)(staging() + SUMS_AT))[slot] : 0;
-    sum = round_to(Type, sum + decode_narrow(Type, added));
-    float partner = product.rotated == NO_INPUT ? 0 : shuffle_xor(sum, 1);
-    if (slot < columns) store_narrow(Type, sum_to + (u64)done * T::BYTES, sum);
-    if (!target) continue;
-    product.put(registers, slot, sum, partner);
-    store_narrow(Type, target, After::run(code, registers).at[0]);
+  for (int i = 0; i < VEC_MAT_INPUTS; i++) {
+    bool loaded = i < Form::inputs(e.input_count) && !is_product(input_of(e, i).kind);
+    places.inputs[i] = loaded ? element(input_of(e, i), offset_of(column, e, input_of(e, i))) : nullptr;
   }
 }
 
+template <class Form>
+HL_INLINE Four evaluate_run(Floating type, u32 skip) {
+  const RowPlaces& places = row_places();
+  if (Form::length(places.prologue.length) == 0) return type.four(type.request_four(places.inputs[0] + skip));
+  Bytes16 bytes[VEC_MAT_INPUTS] = {};
+  HL_UNROLL
+  for (int i = 0; i < VEC_MAT_INPUTS; i++) {
+    if (i < Form::inputs(VEC_MAT_INPUTS) && places.inputs[i]) bytes[i] = type.request_four(places.inputs[i] + skip);
+  }
+  Registers<Form, Four> registers;
+  HL_UNROLL
+  for (int i = 0; i < VEC_MAT_INPUTS; i++) {
+    if (i < Form::inputs(VEC_MAT_INPUTS) && places.inputs[i]) registers[i] = type.four(bytes[i]);
+  }
+  // A call here would make the whole kernel spill the registers that hold the weights.
+  return Form::template run<Brief>(Code(places.prologue), registers);
+}
+
+template <class Form>
+HL_INLINE void stage_prologue(Floating type) {
+  HL_NO_UNROLL
+  for (u32 k = 4 * thread_id(); k < row_places().depth; k += 4 * block_threads()) {
+    store_aligned(type.id, staging() + X_AT + k * type.bytes(), evaluate_run<Form>(type, k * type.bytes()));
+  }
+}
+
+// The row is plain, and at most one run of four for each thread.
+HL_INLINE void stage_normalized(Floating type) {
+  const RowPlaces& places = row_places();
+  u32 skip = 4 * thread_id() * type.bytes();
+  bool mine = 4u * thread_id() < places.depth;
+  Bytes16 x = {}, weights = {}, biases = {};
+  if (mine) x = type.request_four(places.inputs[0] + skip);
+  if (mine && places.weight) weights = type.request_four(places.weight + skip);
+  if (mine && places.bias) biases = type.request_four(places.bias + skip);
+  Four y = type.four(x);
+  // Threads without a run add zeros, so the whole block gives what a smaller team would.
+  Team team(block_threads());
+  float mean = 0, squares = 0;
+  if (places.centered) {
+    HL_UNROLL
+    for (int v = 0; v < 4; v++) mean += y.at[v];
+    mean = mean_of(team.reduce(mean, Sum()), places.depth);
+  }
+  HL_UNROLL
+  for (int v = 0; v < 4; v++) squares = fmaf(y.at[v] - mean, y.at[v] - mean, squares);
+  squares = team.reduce(mine ? squares : 0, Sum());
+  if (!mine) return;
+  standardize(y, type.id, places.centered, mean, scale_of(squares, places.depth, places.epsilon));
+  if (places.weight) apply_floating(Fixed<OP_MUL>(), y.at, type.four(weights).at);
+  if (places.bias) apply_floating(Fixed<OP_ADD>(), y.at, type.four(biases).at);
+  store_aligned(type.id, staging() + X_AT + skip, y);
+}
+
+// With an epilogue, a lane has no more columns than it sums at a time. The sums fall to the last
+// threads, which are the least likely to have a part of the row to stage.
 template <class Before, class After>
 HL_INLINE void run_vec_mat(int at, int tile) {
   const Header& task = header_at(at);
   const MatVec& t = body_of<MatVec>(task);
-  Unit unit = first_unit(task, t, tile);
-  int type = Before::type(t.weights()->type);
-  if (type == TYPE_BF16) {
-    if constexpr (MAY_HAVE<Before, 1 << TYPE_BF16>) vec_mat<TYPE_BF16, Before, After>(task, t, unit);
-  } else if (type == TYPE_F16) {
-    if constexpr (MAY_HAVE<Before, 1 << TYPE_F16>) vec_mat<TYPE_F16, Before, After>(task, t, unit);
-  } else if constexpr (MAY_HAVE<Before, 1 << TYPE_F32>) {
-    vec_mat<TYPE_F32, Before, After>(task, t, unit);
+  Floating type = {Before::type(t.weights()->type)};
+  u32 slot = block_threads() - 1 - thread_id(), all = Unit(t, tile).columns;
+  Dot<true> dot(t, type.id);
+  {
+    Unit unit(t, tile);
+    dot.aim(unit, 0);
+    if (t.weights_final) dot.request_first();
+    prefetch_for(task, t, unit, t.weights_final ? 2 * dot.round : 0);
+    if (slot < SUMS) place_sum<After>(t, type, slot, unit.order.column(unit.first + slot), slot < all);
+    if (thread_id() == 0) place_row<Before>(t, type);
   }
+  if (task.wait_count == 0) block_sync();
+  await_inputs(task);
+  if (!t.weights_final) dot.request_first();
+  Registers<After, One, SUMS> registers(staging() + EPILOGUE_REGISTERS_END, slot);
+  if (slot < SUMS && sum_places(slot).target) {
+    const SumPlaces& places = sum_places(slot);
+    u32 words[VEC_MAT_INPUTS];
+    HL_UNROLL
+    for (int i = 0; i < VEC_MAT_INPUTS; i++) words[i] = places.inputs[i] ? type.request(places.inputs[i]) : 0;
+    HL_UNROLL
+    for (int i = 0; i < VEC_MAT_INPUTS; i++) registers[i] = {{type.one(words[i])}};
+  }
+  if (row_places().normalizes) {
+    stage_normalized(type);
+  } else {
+    stage_prologue<Before>(type);
+  }
+  u32 bits = 0;
+  HL_NO_UNROLL
+  for (u32 done = 0; done < all;) {
+    u32 columns = smaller((u32)t.tiles * TILE, all - done), skip = done * type.bytes();
+    u32 added = slot < columns && sum_places(slot).bias ? type.request(sum_places(slot).bias + skip) : 0;
+    block_sync();
+    dot.sum();
+    done += columns;
+    if (done < all) {
+      dot.aim(Unit(t, tile), done);
+      dot.request_first();
+    }
+    u32 splits = t.splits, tiles = t.tiles;
+    block_sync();
+    if (slot >= columns) continue;
+    bits = type.encode(add_partials(splits, tiles, slot) + type.one(added));
+    type.store(sum_places(slot).sum + skip, bits);
+  }
+  const Epilogue* epilogue = t.epilogue();
+  if (!epilogue || (slot & ~(WARP - 1)) >= all) return;
+  float sum = type.one(bits), partner = shuffle_xor(sum, 1);
+  if (slot >= all) return;
+  ProductInputs<After>(epilogue).put(registers, slot, sum, partner);
+  type.store(sum_places(slot).target, type.encode(After::run(Code(*epilogue->value()), registers).at[0]));
 }

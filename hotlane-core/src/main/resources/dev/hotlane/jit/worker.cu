@@ -6,6 +6,7 @@
 #include <platform.cuh>
 
 #include "attention.cuh"
+#include "attentiontiles.cuh"
 #include "map.cuh"
 #include "matmul.cuh"
 #include "matvec.cuh"
@@ -22,6 +23,7 @@
 template <Operator Run>
 HL_COLD void called(int at, int tile) {
   Run(at, tile);
+  end_tile(at);
 }
 
 HL_TABLE Operator called_operators[OPERATOR_COUNT - FIRST_CALLED] = {CALLED_OPERATORS};
@@ -36,25 +38,25 @@ HL_INLINE Operator native_code([[maybe_unused]] const Header& task) {
   return nullptr;
 }
 
-// A call through a pointer makes the callee save its registers, which costs a task 0.5 us or more.
-// So the operators that small tasks use most are part of the kernel, and the rest are in the table.
+// A call through a pointer makes the callee save and restore its registers, which takes a lane a
+// microsecond. So the operators that small tasks use most are part of the kernel.
 HL_INLINE void dispatch(const Header& task, int at, int tile) {
   int operation = task.operation;
-  if (Operator native = native_code(task)) {
-    native(at, tile);
-  } else if (operation == OPERATOR_VEC_MAT) {
+  Operator callee = native_code(task);
+  if (!callee && operation >= FIRST_CALLED) callee = called_operators[operation - FIRST_CALLED];
+  if (callee) return callee(at, tile);
+  if (operation == OPERATOR_VEC_MAT) {
     run_vec_mat<Interpreted, Interpreted>(at, tile);
   } else if (operation == OPERATOR_MAP) {
     run_map<Interpreted>(at, tile);
-  } else if (operation == OPERATOR_ATTENTION) {
-    run_attention(at, tile);
   } else if (operation == OPERATOR_SMALL_READ) {
     run_small_read(at, tile);
+  } else if (operation == OPERATOR_ATTENTION) {
+    run_attention(at, tile);
   } else if (operation == OPERATOR_TRANSFER) {
     run_transfer(at, tile);
-  } else if (operation >= FIRST_CALLED) {
-    called_operators[operation - FIRST_CALLED](at, tile);
   }
+  end_tile(at);
 }
 
 // Waits for the relay to say something other than `known` in this stay.
@@ -84,10 +86,8 @@ HL_INLINE void trace(const Header& task, int tile) {
 }
 
 // Runs this lane's tiles of the whole tasks among `count` fetched slots. Returns the slots passed.
-HL_INLINE u32 run_batch(u32 position, u32 count) {
+HL_INLINE u32 run_batch(u32 count) {
   LaneState& lane = lane_state();
-  // A release is slow, so it falls to the last warp while the first waits for the next task.
-  bool reports = thread_id() == block_threads() - 1;
   u32 passed = 0;
   while (passed < count) {
     const Header& task = header_at(passed * SLOT_BYTES);
@@ -96,15 +96,10 @@ HL_INLINE u32 run_batch(u32 position, u32 count) {
     // The relay has checked the operator's id in the slot's mark. Should the descriptor's differ
     // and not exist, the task is never done, and so is reported as stuck.
     if (tile < task.width && task.operation < OPERATOR_COUNT) {
-      if (task.tracepoints_at && reports) lane.started = now_nanos();
+      if (task.tracepoints_at && reports()) lane.started = now_nanos();
       dispatch(task, passed * SLOT_BYTES, tile);
-      block_sync();
       if (lane.stuck) break;
-      if (reports) {
-        u32 slot = (position + passed) & (lane.launch.capacity - 1);
-        release_add(counter_of(lane.launch, slot), TILE_INCREMENT);
-        if (task.tracepoints_at) trace(task, tile);
-      }
+      if (task.tracepoints_at && reports()) trace(task, tile);
     }
     passed += task.slots;
   }
@@ -132,8 +127,9 @@ HL_INLINE void run_lane(const Launch& launch) {
       u32 chunk = (position * CHUNKS + i) & (launch.capacity * CHUNKS - 1);
       ((Bytes16*)arena())[i] = load_fresh((const Bytes16*)launch.slots + chunk);
     }
+    if (thread_id() == 0) lane.position = position;
     block_sync();
-    position += run_batch(position, count);
+    position += run_batch(count);
     block_sync();
     if (lane.stuck) return;
     // The slots below have arrived in shared memory, so the relay may overwrite them.

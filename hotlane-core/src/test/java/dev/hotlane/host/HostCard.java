@@ -108,8 +108,9 @@ public class HostCard implements Card {
   }
 
   @Override
-  public void load(byte[] library) {
-    module = HostBuild.load(library);
+  public Runnable load(byte[] library) {
+    var loaded = HostBuild.load(library);
+    return () -> module = loaded;
   }
 
   @Override

@@ -32,7 +32,8 @@ public final class Cards {
 
   /** A card that keeps its first worker, whatever it is given to load. */
   public static Card neverLoading(Card card) {
-    return proxy(card, (method, _, real) -> method.equals("load") ? null : real.call());
+    Runnable nothing = () -> {};
+    return proxy(card, (method, _, real) -> method.equals("load") ? nothing : real.call());
   }
 
   /** Shows the hook each method's name and arguments before the call. It may throw. */

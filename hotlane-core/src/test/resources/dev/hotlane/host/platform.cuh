@@ -98,6 +98,9 @@ HL_INLINE u32 bits_of(float value) { return same_bits<u32>(value); }
 HL_INLINE double as_double(u64 bits) { return same_bits<double>(bits); }
 HL_INLINE u64 bits_of(double value) { return same_bits<u64>(value); }
 
+HL_INLINE float near_quotient(float a, float b) { return a / b; }
+HL_INLINE float near_reciprocal_root(float x) { return 1 / sqrtf(x); }
+
 HL_INLINE float from_half(u16 bits) { return same_bits<_Float16>(bits); }
 HL_INLINE u16 to_half(float value) { return value != value ? 0x7fff : same_bits<u16>((_Float16)value); }
 HL_INLINE u16 to_bfloat(float value) {
