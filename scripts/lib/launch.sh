@@ -13,9 +13,10 @@ esac
 java_flags=(-Xlog:disable -Xlog:all=warning:stderr --sun-misc-unsafe-memory-access=allow)
 
 # Tensor data lives outside the heap and handles die young, so the serial collector has the cheapest
-# barriers, short pauses, and no threads that compete with ours.
+# barriers, short pauses, and no threads that compete with ours. What survives one collection is
+# weights' handles and the pool, which would otherwise be copied fifteen times, for milliseconds each.
 if [[ ! "${HOTLANE_JAVA_OPTS:-} ${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-}" =~ \+Use[[:alnum:]]+GC ]]; then
-  java_flags+=(-XX:+UseSerialGC)
+  java_flags+=(-XX:+UseSerialGC -XX:MaxTenuringThreshold=1)
 fi
 
 # The first touch of a page is dear, most of all in a virtual machine. A young generation of modest
