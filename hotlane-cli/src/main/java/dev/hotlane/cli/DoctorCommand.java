@@ -55,9 +55,6 @@ final class DoctorCommand implements Callable<Integer> {
                 "not loaded, so the CPU back end is slower",
                 "set HOTLANE_JAVA_OPTS=--add-modules=jdk.incubator.vector"));
     findings.forEach(this::print);
-    if (needRepair(findings) && findings.getFirst().ok()) {
-      out.println("`hotlane doctor --fix` installs NVRTC and nvJitLink");
-    }
     try (Hotlane gpu = Hotlane.open();
         var _ = gpu.scope()) {
       float sum = gpu.tensor(new float[] {1, 2, 3}).mul(2).sum().toFloat();

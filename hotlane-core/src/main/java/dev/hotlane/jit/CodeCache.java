@@ -58,15 +58,7 @@ public final class CodeCache {
 
   /** The cache under {@code HOTLANE_CACHE}, or else under the user's cache folder. */
   public static CodeCache ofUser() {
-    String own = System.getenv("HOTLANE_CACHE");
-    if (own != null && !own.isBlank()) {
-      return new CodeCache(Path.of(own));
-    }
-    String shared = System.getenv("XDG_CACHE_HOME");
-    return new CodeCache(
-        shared != null && !shared.isBlank()
-            ? Path.of(shared, "hotlane")
-            : Path.of(System.getProperty("user.home"), ".cache", "hotlane"));
+    return new CodeCache(NativeLibrary.userCache());
   }
 
   /** A cache of the same format in a folder of this name, whose entries cannot evict these. */

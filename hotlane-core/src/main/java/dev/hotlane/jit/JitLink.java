@@ -26,7 +26,7 @@ public final class JitLink {
   /** The linker for the objects of an NVRTC of this major version. */
   public static JitLink open(int major, List<Path> folders) {
     String remedy =
-        "Install the CUDA %d toolkit, or run `pip install %s` and add its folder to %s"
+        "Run `hotlane doctor --fix`, or install the CUDA %d toolkit, or run `pip install %s` and add its folder to %s"
             .formatted(
                 major,
                 major == Nvrtc.OLDEST ? "nvidia-nvjitlink-cu12" : "nvidia-nvjitlink==13.*",

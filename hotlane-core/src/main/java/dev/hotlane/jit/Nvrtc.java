@@ -47,7 +47,7 @@ public final class Nvrtc {
       names.add("libnvrtc.so." + major);
     }
     String remedy =
-        "Install the CUDA %d toolkit, or run `pip install %s` and set %s to the folder with libnvrtc"
+        "Run `hotlane doctor --fix`, or install the CUDA %d toolkit, or run `pip install %s` and set %s to the folder with libnvrtc"
             .formatted(
                 newest,
                 newest == OLDEST ? "nvidia-cuda-nvrtc-cu12" : "nvidia-cuda-nvrtc==13.*",
