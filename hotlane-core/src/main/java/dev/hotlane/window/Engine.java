@@ -393,35 +393,11 @@ public final class Engine {
 
   /** Hands on whatever has waited since the last tick, and says whether anything still waits. */
   private boolean tick() {
-    boolean waiting = !orphans.isEmpty();
-    boolean watched = false;
-    var overdue = new ArrayList<Window>();
-    for (var all = windows.iterator(); all.hasNext(); ) {
-      Window window = all.next();
-      Backlog backlog = window.backlog;
-      if (backlog.watch != null) {
-        watched = true;
-        continue;
-      }
-      boolean ended = backlog.hasEnded();
-      long head = backlog.head();
-      long claimed = backlog.claimed();
-      boolean moved = head != window.seenHead;
-      boolean late = claimed < window.seenTail || (backlog.unflushed && !moved && claimed == head);
-      if (late && !interleaver.ask(window, 0)) {
-        overdue.add(window);
-      }
-      window.seenHead = head;
-      window.seenTail = window.tail();
-      // Staying awake while batches pass spares their threads the cost of waking it.
-      if (moved || backlog.unflushed || head < window.seenTail) {
-        waiting = true;
-      } else if (ended) {
-        all.remove();
-        window.retire();
-      }
-    }
-    boolean freeing = !watched && !orphans.isEmpty(); // They wait while any window is watched.
+    var sweep = new Sweep(windows);
+    List<Window> overdue = sweep.overdue;
+    overdue.removeIf(window -> interleaver.ask(window, 0));
+    boolean waiting = sweep.waiting || !orphans.isEmpty();
+    boolean freeing = !sweep.watched && !orphans.isEmpty(); // They wait for a watch to end.
     if ((freeing || !overdue.isEmpty()) && isUsable() && lock.tryLock()) {
       try {
         batch(() -> catchUp(overdue, freeing));
