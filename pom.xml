@@ -95,8 +95,9 @@
         <configuration>
           <proc>none</proc>
           <compilerArgs>
-            <!-- The Vector API is incubating, and restricted calls are how core reaches CUDA. -->
-            <arg>-Xlint:all,-incubating,-exports,-restricted,-try,-serial,-processing,-classfile</arg>
+            <!-- The Vector API is incubating, and restricted calls are how core reaches CUDA.
+                 DJL and Jinjava are automatic modules. -->
+            <arg>-Xlint:all,-requires-automatic,-requires-transitive-automatic,-incubating,-exports,-restricted,-try,-serial,-processing,-classfile</arg>
           </compilerArgs>
         </configuration>
         <executions>
@@ -210,6 +211,50 @@
       <modules>
         <module>hotlane-jmh</module>
       </modules>
+    </profile>
+
+    <!-- The Spark example, whose libraries are a download of 200 MB. -->
+    <profile>
+      <id>spark</id>
+      <modules>
+        <module>examples/spark</module>
+      </modules>
+    </profile>
+
+    <!-- Sources and Javadoc beside each library, for scripts/release. -->
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+                <configuration>
+                  <doclint>all,-missing</doclint>
+                  <detectOfflineLinks>false</detectOfflineLinks>
+                  <additionalOptions>--no-fonts</additionalOptions>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
 
     <!-- Gathers what each module's tests need to run without Maven, for scripts/bundle. -->
