@@ -20,6 +20,8 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -43,6 +45,8 @@ public final class Dispatcher {
   private final Set<Run> onCards = ConcurrentHashMap.newKeySet();
   private final Thread decider =
       Thread.ofPlatform().daemon().name("hotlane-admission").unstarted(this::decideUntilClosed);
+  private final ExecutorService threads =
+      Executors.newCachedThreadPool(Thread.ofPlatform().daemon().name("hotlane-job").factory());
   private boolean closed;
 
   /**
@@ -74,7 +78,11 @@ public final class Dispatcher {
         new Run(script, plan, replayed, kernels, new Demand(resources, false, priority, Set.of()));
     Ticket<Run> ticket = enqueue(run);
     var _ = run.result.whenComplete((_, _) -> withdraw(ticket));
-    LockSupport.unpark(decider);
+    // A job whose memory is kept for it need not wait until the cards have been asked for theirs.
+    boolean kept = replayed && sites.values().stream().anyMatch(site -> site.keeps(plan));
+    if (!kept || !startAlone(ticket)) {
+      LockSupport.unpark(decider);
+    }
     return run.result;
   }
 
@@ -95,6 +103,7 @@ public final class Dispatcher {
       LockSupport.parkNanos(gone ? 0 : 100_000);
     }
     List.copyOf(onCards).forEach(run -> run.offCard.join());
+    threads.shutdown();
     expire(Duration.ZERO);
   }
 
@@ -192,10 +201,22 @@ public final class Dispatcher {
     }
     synchronized (this) {
       others.forEach(admission::setOthers);
-      for (Ticket<Run> ticket : admission.admit()) {
-        onCards.add(ticket.job());
-        startThread(() -> run(ticket));
-      }
+      startAdmitted();
+    }
+  }
+
+  /** Starts a job if no other waits, and it fits in the room that the cards last reported. */
+  private synchronized boolean startAlone(Ticket<Run> ticket) {
+    if (admission.waiting().equals(List.of(ticket))) {
+      startAdmitted();
+    }
+    return ticket.card() != null;
+  }
+
+  private synchronized void startAdmitted() {
+    for (Ticket<Run> ticket : admission.admit()) {
+      onCards.add(ticket.job());
+      threads.execute(() -> run(ticket));
     }
   }
 
@@ -207,12 +228,8 @@ public final class Dispatcher {
             .toList();
     for (Ticket<Run> ticket : doomed) {
       admission.remove(ticket);
-      startThread(() -> ticket.job().result.completeExceptionally(failure));
+      threads.execute(() -> ticket.job().result.completeExceptionally(failure));
     }
-  }
-
-  private static void startThread(Runnable work) {
-    Thread.ofPlatform().daemon().name("hotlane-job").start(work);
   }
 
   /** The future completes last, so that whoever waits for it finds the room given back. */

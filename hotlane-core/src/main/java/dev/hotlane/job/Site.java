@@ -12,10 +12,11 @@ import dev.hotlane.stream.Replay;
 import dev.hotlane.stream.Streams;
 import dev.hotlane.window.Engine;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Future;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -40,8 +41,11 @@ public final class Site {
   private final Engine engine;
   private final KernelTable kernels;
 
-  /** Between their runs, oldest first. They give way to any job that needs the room. */
-  private final ArrayDeque<Kept> kept = new ArrayDeque<>();
+  /**
+   * Between their runs, oldest first, and changed only under the monitor. They give way to any job
+   * that needs the room.
+   */
+  private final Deque<Kept> kept = new ConcurrentLinkedDeque<>();
 
   /** What this queue has taken from the pool, kept and lost pieces included. */
   private long held;
@@ -116,6 +120,11 @@ public final class Site {
     if (kept.size() > MOST_KEPT) {
       discard(kept.removeFirst().prepared);
     }
+  }
+
+  @SuppressWarnings("ReferenceEquality") // As in reuse.
+  boolean keeps(Plan plan) {
+    return kept.stream().anyMatch(each -> each.prepared.plan == plan);
   }
 
   /** What an earlier run of this very plan left, which is then the caller's. */

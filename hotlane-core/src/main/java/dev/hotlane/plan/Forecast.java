@@ -19,10 +19,8 @@ import java.util.stream.Stream;
 final class Forecast {
   private Forecast() {}
 
-  /**
-   * Without {@code copies}, those are free, as they nearly are beside kernels that compute much.
-   */
-  static long nanos(Graph graph, List<Action> actions, boolean copies) {
+  /** With each copy at {@code copyShare} of its guessed cost. */
+  static long nanos(Graph graph, List<Action> actions, double copyShare) {
     List<List<Integer>> followers =
         Stream.<List<Integer>>generate(ArrayList::new).limit(actions.size()).toList();
     int[] unmet = new int[actions.size()];
@@ -49,9 +47,11 @@ final class Forecast {
     while (!due.isEmpty()) {
       int step = due.remove();
       Action action = actions.get(step);
-      long cost = copies || action.kind() == Kind.LAUNCH ? action.cost(graph) : 0;
+      double share = action.kind() == Kind.LAUNCH ? 1 : copyShare;
+      long cost = (long) (share * (double) action.cost(graph));
       long start = Math.max(ready[step], freeAt.getOrDefault(action.kind(), 0L));
-      freeAt.put(action.kind(), start + Math.min(cost, turn(graph, action)));
+      freeAt.put(
+          action.kind(), start + Math.min(cost, (long) (share * (double) turn(graph, action))));
       last = Math.max(last, start + cost);
       for (int follower : followers.get(step)) {
         ready[follower] = Math.max(ready[follower], start + cost);

@@ -14,6 +14,7 @@ final class Hazards {
   private final Scheduler scheduler;
 
   private final List<History> histories;
+  private final History bus = new History();
   private long number;
 
   Hazards(Graph graph, int streams) {
@@ -35,5 +36,10 @@ final class Hazards {
     reads.forEach(buffer -> scheduler.read(histories.get(buffer), 0, 1));
     writes.forEach(buffer -> scheduler.write(histories.get(buffer), 0, 1));
     return scheduler;
+  }
+
+  /** Makes the step in hand follow the last one that did this. */
+  void takeBus() {
+    scheduler.write(bus, 0, 1);
   }
 }

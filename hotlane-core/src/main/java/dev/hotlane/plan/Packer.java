@@ -61,7 +61,8 @@ final class Packer {
       peak = Math.max(peak, life.offset + life.bytes);
     }
     List<Long> all = Arrays.stream(offsets).boxed().toList();
-    return new Plan(List.copyOf(table.actions), table.streams(), all, peak, table.nanos);
+    long nanos = Forecast.nanos(graph, table.actions, 1);
+    return new Plan(List.copyOf(table.actions), table.streams(), all, peak, nanos);
   }
 
   private static List<Life> lives(Graph graph, Timetable table) {

@@ -1,9 +1,10 @@
 package dev.hotlane.plan;
 
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
-import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,12 +12,16 @@ import org.jspecify.annotations.Nullable;
  * the fewer streams, the more is ordered anyway, and the more buffers can share bytes. The best
  * packing is NP-hard, so "least" means the least of these.
  *
- * <p>Nothing tells how much a kernel computes on its bytes. So a plan must be quick both if kernels
- * take what their bytes suggest, and if they take so long that copies do not matter.
+ * <p>Nothing tells how much a kernel computes on its bytes. So a plan must be quick if kernels take
+ * what their bytes suggest, and also if they take so much longer that copies matter less, or not at
+ * all.
  */
 public final class Planner {
-  /** As many as a context has hardware queues by default. */
-  private static final int MOST_STREAMS = 8;
+  /** Half the hardware queues that a context can have, which leaves some for other jobs. */
+  private static final int MOST_STREAMS = 16;
+
+  /** The cases that a plan is judged in: what copies cost beside kernels, against the guess. */
+  private static final double[] COPY_SHARES = {1, 1.0 / 8, 0};
 
   /** Costs are guesses, so a plan that is slower by only this factor is as good. */
   private static final double TOLERANCE = 1.05;
@@ -25,24 +30,35 @@ public final class Planner {
       Comparator.comparingLong(Plan::peakBytes).thenComparingInt(Plan::streams);
 
   private final Graph graph;
-  private final List<Timetable> quickestFirst = new ArrayList<>();
-  private final long leastNanos;
-  private final long leastKernelNanos;
+  private final List<Candidate> quickestFirst;
+
+  /** {@code slowdown} is against the quickest, in the case that suits this one least. */
+  private record Candidate(Timetable table, double slowdown) {}
 
   public Planner(Graph graph) {
     this.graph = graph;
-    var seen = new HashSet<List<Plan.Action>>();
+    var distinct = new LinkedHashMap<List<Plan.Action>, Timetable>();
     for (List<Integer> order : Orders.of(graph)) {
-      for (int streams = 1; streams <= MOST_STREAMS; streams++) {
+      // Until a stream goes unused.
+      for (int streams = 1, used = 0; streams <= MOST_STREAMS && used == streams - 1; streams++) {
         var table = new Timetable(graph, order, streams);
-        if (seen.add(table.actions)) {
-          quickestFirst.add(table);
-        }
+        distinct.putIfAbsent(table.actions, table);
+        used = table.streams();
       }
     }
-    leastNanos = quickestFirst.stream().mapToLong(t -> t.nanos).min().orElseThrow();
-    leastKernelNanos = quickestFirst.stream().mapToLong(t -> t.kernelNanos).min().orElseThrow();
-    quickestFirst.sort(Comparator.comparingDouble(this::slowdown));
+    List<Timetable> tables = List.copyOf(distinct.values());
+    double[] slowdowns = new double[tables.size()];
+    for (double share : COPY_SHARES) {
+      double[] nanos =
+          tables.stream().mapToDouble(t -> 1.0 + Forecast.nanos(graph, t.actions, share)).toArray();
+      double least = Arrays.stream(nanos).min().orElseThrow();
+      Arrays.setAll(slowdowns, i -> Math.max(slowdowns[i], nanos[i] / least));
+    }
+    quickestFirst =
+        IntStream.range(0, tables.size())
+            .mapToObj(i -> new Candidate(tables.get(i), slowdowns[i]))
+            .sorted(Comparator.comparingDouble(Candidate::slowdown))
+            .toList();
   }
 
   /** The launches as they were written, on one stream, and no memory used twice. */
@@ -54,14 +70,14 @@ public final class Planner {
   public @Nullable Plan within(long budget) {
     Plan best = null;
     double slowest = Double.MAX_VALUE;
-    for (Timetable table : quickestFirst) {
-      if (slowdown(table) > slowest) {
+    for (Candidate each : quickestFirst) {
+      if (each.slowdown > slowest) {
         break;
       }
-      Plan plan = Packer.pack(graph, table, true);
+      Plan plan = Packer.pack(graph, each.table, true);
       if (plan.peakBytes() <= budget && (best == null || LEANEST.compare(plan, best) < 0)) {
         best = plan;
-        slowest = Math.min(slowest, slowdown(table) * TOLERANCE);
+        slowest = Math.min(slowest, each.slowdown * TOLERANCE);
       }
     }
     return best;
@@ -70,15 +86,8 @@ public final class Planner {
   /** The smallest budget that has a plan. */
   public long leastBytes() {
     return quickestFirst.stream()
-        .mapToLong(table -> Packer.pack(graph, table, true).peakBytes())
+        .mapToLong(each -> Packer.pack(graph, each.table, true).peakBytes())
         .min()
         .orElseThrow();
-  }
-
-  /** Against the quickest plan, in the case that suits this one less. */
-  private double slowdown(Timetable table) {
-    return Math.max(
-        (table.nanos + 1.0) / (leastNanos + 1.0),
-        (table.kernelNanos + 1.0) / (leastKernelNanos + 1.0));
   }
 }

@@ -6,6 +6,7 @@ import dev.hotlane.schedule.Scheduler;
 import dev.hotlane.schedule.Step;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -13,8 +14,14 @@ import java.util.Map;
 /**
  * A job's steps on streams, for one order of its launches. A buffer's upload goes just before the
  * first launch that uses it, and its download just after the last, on those launches' streams.
+ *
+ * <p>The large uploads that streams begin with go one after another. Sharing the bus, they would
+ * all end late, and no kernel could start meanwhile.
  */
 final class Timetable {
+  /** A shorter upload takes hardly longer than the wait that would order it. */
+  private static final long LARGE_BYTES = 1 << 20;
+
   final List<Action> actions = new ArrayList<>();
   final List<Step> steps = new ArrayList<>();
 
@@ -24,10 +31,8 @@ final class Timetable {
   /** From the scheduler's queues to streams, which are numbered as they are first used. */
   private final Map<Integer, Integer> streams = new HashMap<>();
 
-  /** With copies at their guessed cost, and at none. */
-  final long nanos;
-
-  final long kernelNanos;
+  /** The streams that have had a launch. */
+  private final BitSet begun = new BitSet();
 
   Timetable(Graph graph, List<Integer> order, int mostStreams) {
     this.graph = graph;
@@ -56,8 +61,6 @@ final class Timetable {
       add(Kind.LAUNCH, index, queue, launch.reads(), launch.writes());
       downloads.forEach(b -> add(Kind.DOWNLOAD, b, queue, List.of(b), List.of()));
     }
-    nanos = Forecast.nanos(graph, actions, true);
-    kernelNanos = Forecast.nanos(graph, actions, false);
   }
 
   int streams() {
@@ -70,6 +73,11 @@ final class Timetable {
     long cost =
         kind == Kind.LAUNCH ? graph.launches().get(subject).cost() : copyCost(List.of(subject));
     Scheduler scheduler = hazards.next(reads, writes);
+    if (kind == Kind.LAUNCH) {
+      begun.set(stream);
+    } else if (!begun.get(stream) && buffer(subject).bytes() >= LARGE_BYTES) {
+      hazards.takeBus();
+    }
     Step step = scheduler.placeOn(stream, cost);
     steps.add(step);
     actions.add(

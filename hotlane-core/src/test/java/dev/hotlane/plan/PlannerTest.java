@@ -68,6 +68,7 @@ class PlannerTest {
               .toList();
       Plan plan = new Planner(new Graph(buffers, launches)).within(Long.MAX_VALUE);
       assertThat(plan.nanos()).as("uploads take turns").isGreaterThan(Hazards.busCost(8 * bytes));
+      assertThat(plan.actions().get(2).waits()).as("the second upload").containsExactly(1L);
       // By the guesses two streams keep the bus busy, but a narrow kernel may compute for long.
       assertThat(plan.peakBytes()).isEqualTo((blocks == 16 ? 8 : 2) * bytes);
     }
@@ -108,7 +109,7 @@ class PlannerTest {
     var buffers = new ArrayList<Graph.Buffer>();
     for (int i = 0; i < count; i++) {
       boolean downloaded = written.get(i) && random.nextBoolean();
-      buffers.add(new Graph.Buffer("b", 1 + random.nextInt(1 << 16), uploaded.get(i), downloaded));
+      buffers.add(new Graph.Buffer("b", 1 + random.nextInt(1 << 21), uploaded.get(i), downloaded));
     }
     return new Graph(buffers, launches);
   }

@@ -28,20 +28,12 @@ interface JobMethod extends Method {
     }
   }
 
-  /** Runs and checks a step, and says how many nanoseconds the run took. */
-  static long check(List<Instance> instances, Runnable step) {
-    instances.forEach(Instance::clear);
-    long start = System.nanoTime();
-    step.run();
-    long time = System.nanoTime() - start;
-    instances.forEach(Instance::check);
-    return time;
-  }
-
   /** Runs and checks a step, and then times it. */
   static Result.Timed time(Plan plan, List<Instance> instances, String note, Runnable step) {
     long began = System.nanoTime();
-    check(instances, step);
+    instances.forEach(Instance::clear);
+    step.run();
+    instances.forEach(Instance::check);
     return timeWarm(plan, instances, note, step, Duration.ofNanos(System.nanoTime() - began));
   }
 

@@ -12,7 +12,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 
 /** One program as one job: its time, from submitting until its outputs are back, and its peak. */
@@ -63,12 +62,6 @@ record Streams(Program program, boolean narrow, double scale) implements JobMeth
         try (JobQueue queue = stock.queue(gpu)) {
           timed =
               JobMethod.time(plan, List.of(instance), note, () -> queue.submit(replayed).join());
-        }
-        if (system == Contender.HOTLANE) {
-          try (JobQueue queue = stock.queue(gpu)) {
-            long once = JobMethod.check(List.of(instance), () -> queue.submit(job).join());
-            timed = timed.noting(String.format(Locale.ROOT, "%.1f ms without replay", once / 1e6));
-          }
         }
         long peak = gpu.stats().peakBytes();
         results.put(

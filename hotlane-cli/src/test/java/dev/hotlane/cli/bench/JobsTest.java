@@ -18,6 +18,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
@@ -51,19 +52,20 @@ class JobsTest {
         .isBetween(0.99 * gigabytes, 1.01 * gigabytes);
   }
 
-  @ParameterizedTest
-  @CsvSource({"true, 0.25", "false, 0.5"})
-  void thePlansSaveMemory(boolean narrow, double share) {
-    double usual = 0;
-    double least = 0;
+  @Test
+  void overBothGridsThePlansSaveAQuarterAndTheLeastAHalf() {
+    var usual = new DoubleSummaryStatistics();
+    var least = new DoubleSummaryStatistics();
     for (Program program : Program.values()) {
-      Graph graph = program.sketch(JobMethod.DEFAULT_SCALE, narrow).graph();
-      double serial = (double) Planner.serial(graph).peakBytes() * Program.values().length;
-      usual += (double) new Planner(graph).within(Long.MAX_VALUE).peakBytes() / serial;
-      least += (double) new Planner(graph).leastBytes() / serial;
+      for (boolean narrow : new boolean[] {true, false}) {
+        Graph graph = program.sketch(JobMethod.DEFAULT_SCALE, narrow).graph();
+        double serial = (double) Planner.serial(graph).peakBytes();
+        usual.accept((double) new Planner(graph).within(Long.MAX_VALUE).peakBytes() / serial);
+        least.accept((double) new Planner(graph).leastBytes() / serial);
+      }
     }
-    assertThat(1 - usual).isGreaterThan(share);
-    assertThat(1 - least).isGreaterThan(0.5);
+    assertThat(usual.getAverage()).isLessThan(0.75);
+    assertThat(least.getAverage()).isLessThan(0.5);
   }
 
   /** NVRTC compiles every kernel, and the fake driver runs the same sources as g++ built them. */

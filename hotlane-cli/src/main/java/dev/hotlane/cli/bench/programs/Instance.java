@@ -20,11 +20,22 @@ import java.util.List;
 import java.util.concurrent.Executors;
 import java.util.concurrent.FutureTask;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /** A program on a runtime: its seeded inputs, a job, and that job's own outputs. */
 public final class Instance {
   /** An output is compared with the reference at up to twice this many places. */
   private static final int PLACES = 1 << 15;
+
+  /** The elements that one thread clears or checks at a time. */
+  private static final int CHUNK = 1 << 16;
+
+  private record Chunk(Output output, long from, int count) {
+    MemorySegment bytes() {
+      long each = output.buffer.type().byteSize();
+      return output.host.asSlice(from * each, count * each);
+    }
+  }
 
   record Output(Buffer buffer, MemorySegment host, Judge judge) {}
 
@@ -101,25 +112,41 @@ public final class Instance {
 
   /** Fills the outputs with NaNs and negative classes, so that what a run leaves out shows. */
   public void clear() {
-    outputs.parallelStream().forEach(output -> output.host.fill((byte) 0xff));
+    chunks().forEach(chunk -> chunk.bytes().fill((byte) 0xff));
   }
 
   /** Throws unless every element was written, and those that are compared are right. */
   public void check() {
+    chunks().forEach(this::check);
+  }
+
+  private Stream<Chunk> chunks() {
+    var chunks = new ArrayList<Chunk>();
     for (Output output : outputs) {
-      long count = output.buffer.count();
-      long stride = Math.max(1, count / PLACES) | 1;
-      LongStream.range(0, count)
-          .parallel()
-          .forEach(i -> {
-            double value = read(output.host, output.buffer.type(), i);
-            boolean compared = i % stride == 0 || i == count - 1;
-            if (Double.isNaN(value) || (compared && !output.judge.accepts(i, value))) {
-              throw new IllegalStateException(
-                  "%s: element %d of b%d is wrong: %s"
-                      .formatted(sketch.program, i, output.buffer.index(), value));
-            }
-          });
+      for (long from = 0, count = output.buffer.count(); from < count; from += CHUNK) {
+        chunks.add(new Chunk(output, from, (int) Math.min(CHUNK, count - from)));
+      }
+    }
+    return chunks.parallelStream();
+  }
+
+  private void check(Chunk chunk) {
+    Buffer buffer = chunk.output.buffer;
+    MemorySegment bytes = chunk.bytes();
+    long stride = Math.max(1, buffer.count() / PLACES) | 1;
+    long next = Math.ceilDiv(chunk.from, stride) * stride - chunk.from;
+    for (int i = 0; i < chunk.count; i++) {
+      double value = read(bytes, buffer.type(), i);
+      boolean wrong = Double.isNaN(value);
+      if (i == next || i == chunk.count - 1) {
+        next += stride;
+        wrong |= !chunk.output.judge.accepts(chunk.from + i, value);
+      }
+      if (wrong) {
+        throw new IllegalStateException(
+            "%s: element %d of b%d is wrong: %s"
+                .formatted(sketch.program, chunk.from + i, buffer.index(), value));
+      }
     }
   }
 

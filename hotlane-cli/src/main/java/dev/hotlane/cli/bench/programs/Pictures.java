@@ -8,9 +8,11 @@ import dev.hotlane.cli.bench.programs.Sketch.Inputs;
 import dev.hotlane.cli.bench.programs.Sketch.Judge;
 import dev.hotlane.kernel.Geometry;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** The programs that work on square images. */
 final class Pictures {
@@ -19,13 +21,18 @@ final class Pictures {
   }
 
   /** An image of the reference. Beyond an edge, the edge repeats. */
-  private record Plane(int side, Pixels pixels) {
+  @SuppressWarnings("ArrayRecordComponent")
+  private record Plane(int side, Pixels pixels, float @Nullable [] kept) {
+    Plane(int side, Pixels pixels) {
+      this(side, pixels, null);
+    }
+
     static Plane of(Inputs in, Buffer input, int side) {
       return new Plane(side, (y, x) -> in.at(input, (long) y * side + x));
     }
 
     double at(int y, int x) {
-      return pixels.at(Math.clamp(y, 0, side - 1), Math.clamp(x, 0, side - 1));
+      return pixels.at(within(y), within(x));
     }
 
     double at(long index) {
@@ -37,23 +44,47 @@ final class Pictures {
     }
 
     Plane stored() {
-      float[] values = new float[side * side];
-      IntStream.range(0, values.length).parallel().forEach(i -> values[i] = (float) at(i));
-      return new Plane(side, (y, x) -> values[y * side + x]);
+      float[] values = values();
+      return new Plane(side, (y, x) -> values[y * side + x], values);
     }
 
+    float[] values() {
+      if (kept != null) {
+        return kept;
+      }
+      float[] values = new float[side * side];
+      IntStream.range(0, side)
+          .parallel()
+          .forEach(y -> {
+            for (int x = 0; x < side; x++) {
+              values[y * side + x] = (float) pixels.at(y, x);
+            }
+          });
+      return values;
+    }
+
+    /** It stores this image first, since each pixel is read many times. */
     Plane filtered(int radius, Pixels weights) {
+      float[] values = values();
+      int width = 2 * radius + 1;
+      double[] taps = new double[width * width];
+      Arrays.setAll(taps, i -> weights.at(i / width - radius, i % width - radius));
       return new Plane(
           side,
           (y, x) -> {
             double sum = 0;
-            for (int dy = -radius; dy <= radius; dy++) {
-              for (int dx = -radius; dx <= radius; dx++) {
-                sum += weights.at(dy, dx) * at(y + dy, x + dx);
+            for (int dy = 0; dy < width; dy++) {
+              int row = within(y + dy - radius) * side;
+              for (int dx = 0; dx < width; dx++) {
+                sum += taps[dy * width + dx] * values[row + within(x + dx - radius)];
               }
             }
             return sum;
           });
+    }
+
+    int within(int place) {
+      return Math.max(0, Math.min(place, side - 1));
     }
 
     Plane blurred(int radius) {
@@ -64,7 +95,8 @@ final class Pictures {
     Plane edges() {
       Plane across = filtered(1, (dy, dx) -> dx * (2.0 - Math.abs(dy)));
       Plane down = filtered(1, (dy, dx) -> dy * (2.0 - Math.abs(dx)));
-      return new Plane(side, (y, x) -> Math.hypot(across.at(y, x), down.at(y, x)));
+      return new Plane(
+          side, (y, x) -> Math.sqrt(Math.pow(across.at(y, x), 2) + Math.pow(down.at(y, x), 2)));
     }
 
     Plane convolved(Plane filter) {
@@ -98,21 +130,23 @@ final class Pictures {
     Buffer mixed = s.launch("blend", line, List.of(sharp, medium, mask), s.buffer(F32, n), n);
     s.output(
         s.launch("blend", line, List.of(mixed, slight, fine), s.buffer(F32, n), n),
-        in -> judge(Plane.of(in, image, side)));
+        in -> judge(Plane.of(in, image, side).stored()));
   }
 
   private static Judge judge(Plane image) {
-    Plane slight = image.blurred(1);
+    Plane slight = image.blurred(1).stored();
     Plane medium = image.blurred(2).stored();
+    Plane strong = image.blurred(3);
+    Plane fine = slight.edges();
     Plane coarse = medium.edges();
     var range = coarse.all().summaryStatistics();
     return Judge.near(
         1e-4,
         i -> {
           double mask = (coarse.at(i) - range.getMin()) / (range.getMax() - range.getMin());
-          double sharp = 1.5 * image.at(i) - 0.5 * image.blurred(3).at(i);
+          double sharp = 1.5 * image.at(i) - 0.5 * strong.at(i);
           double mixed = medium.at(i) + mask * (sharp - medium.at(i));
-          return slight.at(i) + slight.edges().at(i) * (mixed - slight.at(i));
+          return slight.at(i) + fine.at(i) * (mixed - slight.at(i));
         });
   }
 
@@ -151,7 +185,6 @@ final class Pictures {
         Plane.of(in, own.get(0), 2 * half)
             .convolved(Plane.of(in, own.get(1), 5))
             .pooled()
-            .stored()
             .convolved(Plane.of(in, own.get(2), 5));
     return new Plane(half, (y, x) -> top.at(y, x) * in.at(weights, start + (long) y * half + x))
         .all()
