@@ -109,27 +109,41 @@ final class Emitter {
     }
   }
 
-  /**
-   * Stores whatever a product needs that cannot be its prologue, and traces the prologue. Returns
-   * whether anything was stored.
-   */
-  boolean prepare(Recipe.Product product) {
+  /** Stores whatever a product needs that cannot be its prologue. */
+  void startInputs(Recipe.Product product) {
+    View row = storeOperands(product);
+    if (row != null && row.value().recipe != null) {
+      traceInput(row, false, MAX_PROLOGUE);
+    }
+  }
+
+  /** The same, and traces the prologue. Returns whether anything was stored. */
+  private boolean prepare(Recipe.Product product) {
     long before = tasks;
+    View row = storeOperands(product);
+    if (row != null) {
+      traceInput(row, false, MAX_PROLOGUE);
+    }
+    return tasks != before;
+  }
+
+  /** Returns what the prologue starts from, if the product has one. */
+  private @Nullable View storeOperands(Recipe.Product product) {
     store(product.weights.value());
     storeIfPresent(product.bias);
     if (!product.oneRow) {
       store(product.x.value());
-      return tasks != before;
+      return null;
     }
     Recipe.Norm norm = prologueNorm(product);
-    if (norm != null) {
-      // What is normalised is usually wanted again, as the next residual.
-      store(norm.x.value());
-      storeIfPresent(norm.weight);
-      storeIfPresent(norm.bias);
+    if (norm == null) {
+      return product.x;
     }
-    traceInput(norm == null ? product.x : norm.x, false, MAX_PROLOGUE);
-    return tasks != before;
+    // What is normalised is usually wanted again, as the next residual.
+    store(norm.x.value());
+    storeIfPresent(norm.weight);
+    storeIfPresent(norm.bias);
+    return norm.x;
   }
 
   void reduce(Call.Reduce call) {

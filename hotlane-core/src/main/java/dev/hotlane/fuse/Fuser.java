@@ -92,7 +92,7 @@ public final class Fuser implements AutoCloseable {
       case Recipe.Product product -> {
         boundDepth(product);
         // Its inputs start now, so that the device is not kept waiting through a run of products.
-        emitter.prepare(product);
+        emitter.startInputs(product);
         define(product);
       }
       case Recipe recipe -> define(recipe);

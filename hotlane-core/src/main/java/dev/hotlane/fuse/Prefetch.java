@@ -26,7 +26,7 @@ public final class Prefetch {
     int sum = 0;
     if (call instanceof Call.Free free) {
       for (Value value : free.values()) {
-        sum += value.uses;
+        sum += value.block == null ? 0 : (int) value.block.bytes();
       }
     }
     return sum;

@@ -1,31 +1,28 @@
 package dev.hotlane.ring;
 
 import dev.hotlane.ring.Struct.Field;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
-import java.nio.ByteOrder;
 import java.util.Arrays;
 
-/** A buffer in which records are laid out one after another. A record is known by its offset. */
+/**
+ * A buffer in which records are laid out one after another. A record is known by its offset in
+ * bytes. It is kept as little-endian words: an encoder has so many stores that the JIT compiler
+ * would give up inlining them if each were a var handle's.
+ */
 final class Descriptor {
-  private static final VarHandle SHORTS = view(short[].class);
-  private static final VarHandle INTS = view(int[].class);
-  private static final VarHandle LONGS = view(long[].class);
-
-  private final byte[] bytes = new byte[Control.MAX_TASK_SLOTS * Control.SLOT_BYTES];
+  private final long[] words = new long[Control.MAX_TASK_SLOTS * Control.SLOT_BYTES / Long.BYTES];
   private int size;
 
-  byte[] bytes() {
-    return bytes;
+  long[] words() {
+    return words;
   }
 
-  /** The eight bytes from {@code at} on. */
+  /** The eight bytes from a multiple of eight on. */
   long word(int at) {
-    return (long) LONGS.get(bytes, at);
+    return words[at >> 3];
   }
 
   void setWord(int at, long value) {
-    LONGS.set(bytes, at, value);
+    words[at >> 3] = value;
   }
 
   int size() {
@@ -39,7 +36,7 @@ final class Descriptor {
   /** Keeps only the first bytes. */
   void truncate(int length) {
     if (size > length) {
-      Arrays.fill(bytes, length, size, (byte) 0);
+      Arrays.fill(words, length >> 3, size >> 3, 0);
       size = length;
     }
   }
@@ -58,19 +55,23 @@ final class Descriptor {
   int append(long[] values) {
     int at = append(values.length * Long.BYTES);
     for (int i = 0; i < values.length; i++) {
-      LONGS.set(bytes, at + i * Long.BYTES, values[i]);
+      words[(at >> 3) + i] = values[i];
     }
     return at;
   }
 
   /** Stores the low bytes of a value. */
   void put(int record, Field field, long value) {
-    int at = record + field.offset();
-    switch (field.size()) {
-      case 1 -> bytes[at] = (byte) value;
-      case 2 -> SHORTS.set(bytes, at, (short) value);
-      case 4 -> INTS.set(bytes, at, (int) value);
-      default -> LONGS.set(bytes, at, value);
+    int word = (record >> 3) + (field.offset() >> 3);
+    int shift = 8 * (field.offset() & 7);
+    long mask = -1L >>> (Long.SIZE - 8 * field.size()) << shift;
+    words[word] = (words[word] & ~mask) | (value << shift & mask);
+  }
+
+  /** Fills a field of trailing ints, which are still zero. */
+  void putAll(int record, Field field, int[] values) {
+    for (int i = 0, at = record + field.offset(); i < values.length; i++, at += Integer.BYTES) {
+      words[at >> 3] |= Integer.toUnsignedLong(values[i]) << (8 * (at & 7));
     }
   }
 
@@ -85,9 +86,5 @@ final class Descriptor {
   /** Points a field at a later record; a target of 0 stands for none. */
   void link(int record, Field field, int target) {
     put(record, field, target == 0 ? 0 : target - record);
-  }
-
-  private static VarHandle view(Class<?> array) {
-    return MethodHandles.byteArrayViewVarHandle(array, ByteOrder.LITTLE_ENDIAN);
   }
 }

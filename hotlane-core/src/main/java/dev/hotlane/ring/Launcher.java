@@ -277,7 +277,7 @@ final class Launcher {
     stay = meter.observer().begin(Activity.STAY, "");
     beforeLaunch.accept(position);
     running = true;
-    var bytes = MemorySegment.ofArray(argument.bytes()).asSlice(0, argument.size());
+    var bytes = MemorySegment.ofArray(argument.words()).asSlice(0, argument.size());
     card.launchWorker(ring.lanes() + 1, threads, bytes);
     wake();
   }

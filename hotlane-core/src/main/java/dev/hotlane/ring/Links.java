@@ -178,9 +178,7 @@ final class Links {
     out.put(at, Wire.Operand.ADDRESS, operand.address());
     out.put(at, Wire.Operand.TYPE, operand.type().ordinal());
     out.put(at, Wire.Operand.KIND, operand.kind().ordinal());
-    for (int d = 0; d < strides.length; d++) {
-      out.put(at + d * Integer.BYTES, Wire.Operand.STRIDES, strides[d]);
-    }
+    out.putAll(at, Wire.Operand.STRIDES, strides);
     return at;
   }
 

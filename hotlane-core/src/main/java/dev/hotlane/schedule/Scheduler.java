@@ -161,21 +161,17 @@ public final class Scheduler {
     return least;
   }
 
-  /** When all of these queues are expected to be free. */
+  /**
+   * About when all of these queues are expected to be free. Neighbours mostly have the same newest
+   * step, so a few stand for the rest.
+   */
   private long load(int first, int width) {
     if (width == 1) {
       return load(first);
     }
-    int end = first + width;
-    return Math.max(loadBetween(first, Math.min(end, queues)), loadBetween(0, end - queues));
-  }
-
-  private long loadBetween(int from, int to) {
-    long load = 0;
-    for (int queue = from; queue < to; queue++) {
-      load = Math.max(load, load(queue));
-    }
-    return load;
+    long ends = Math.max(load(first), load(wrap(first + width - 1)));
+    long thirds = Math.max(load(wrap(first + width / 3)), load(wrap(first + 2 * width / 3)));
+    return Math.max(ends, thirds);
   }
 
   private long load(int queue) {
