@@ -90,7 +90,7 @@ class ExplainTest extends OnEveryTarget {
 
   @Test
   void saysWhenAProductGoesToTheLibrary() {
-    Tensor ones = gpu.ones(DType.F32, 9, 4096);
+    Tensor ones = gpu.ones(DType.F32, 9, 8192);
     Tensor bias = gpu.ones(DType.F32, 9);
     long before = gpu.stats().libraryLaunches();
     List<Row> rows = rows(gpu.explain(() -> ones.linear(ones, bias).sum().toFloat()));

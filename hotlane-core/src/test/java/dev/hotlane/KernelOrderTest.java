@@ -67,7 +67,7 @@ class KernelOrderTest {
 
   @Test
   void libraryCallsFallBetweenLaunches() {
-    int depth = 4096;
+    int depth = TestRuntimes.worker().isSlow() ? 4096 : 8192;
     try (Hotlane gpu = TestRuntimes.worker().open(SampleKernels.options());
         var _ = gpu.scope()) {
       Kernel scale = new SampleKernels(gpu).scale;

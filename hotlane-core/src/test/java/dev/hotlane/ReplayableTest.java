@@ -41,8 +41,8 @@ class ReplayableTest {
                 TestRuntimes.card(), options.withQueueCapacity(32), TestRuntimes.timing());
         var _ = gpu.scope()) {
       Checker.inStep(gpu, Generator.program(1, 2000)).withCuts(0);
-      Tensor ones = gpu.ones(DType.F32, 9, 4096);
-      assertThat(ones.linear(ones).add(ones.linear(ones)).toFloatArray()).containsOnly(8192);
+      Tensor ones = gpu.ones(DType.F32, 9, 8192);
+      assertThat(ones.linear(ones).add(ones.linear(ones)).toFloatArray()).containsOnly(16_384);
       assertThat(gpu.stats().libraryLaunches()).isEqualTo(2);
     }
   }

@@ -82,10 +82,10 @@ class TraceTest extends OnEveryTarget {
   @Test
   void showsStaysAndLibraryCalls() throws IOException {
     assumeTrue(target.hasWorker(), "skipped: the CPU has no worker");
-    Tensor ones = gpu.ones(DType.F32, 9, 4096);
+    Tensor ones = gpu.ones(DType.F32, 9, 8192);
     long before = gpu.stats().libraryLaunches();
     try (var _ = gpu.trace(file)) {
-      assertThat(ones.linear(ones).sum().toFloat()).isEqualTo(81 * 4096);
+      assertThat(ones.linear(ones).sum().toFloat()).isEqualTo(81 * 8192);
     }
     assertThat(slices()).map(Slice::track).contains("stay");
     assertThat(slices())

@@ -113,7 +113,7 @@ class WorkerTest {
 
   @Test
   void largeProductsGoToTheLibraryInOrderWithTheRest() {
-    int depth = 4096;
+    int depth = target.isSlow() ? 4096 : 32_768; // A card has more warps to share it out among.
     try (Hotlane gpu = target.open();
         var _ = gpu.scope()) {
       for (DType type : new DType[] {DType.F32, DType.F64, DType.BF16, DType.F16}) {
@@ -183,7 +183,7 @@ class WorkerTest {
           Thread.ofVirtual(),
           _ -> {
             try (var _ = gpu.scope()) {
-              Tensor product = gpu.ones(DType.F32, 9, 2048).linear(gpu.ones(DType.F32, 2, 2048));
+              Tensor product = gpu.ones(DType.F32, 9, 8192).linear(gpu.ones(DType.F32, 2, 8192));
               gpu.fuse();
               entered.join();
               Tensor total = product.sum();
@@ -191,7 +191,7 @@ class WorkerTest {
               long tail = gpu.peekQueue().tail();
               committed.complete(true);
               eventually(() -> gpu.peekQueue().head() >= tail);
-              assertThat(total.toFloat()).isEqualTo(9 * 2 * 2048);
+              assertThat(total.toFloat()).isEqualTo(9 * 2 * 8192);
             }
           });
     }

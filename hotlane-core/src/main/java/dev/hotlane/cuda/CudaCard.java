@@ -19,7 +19,9 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.locks.LockSupport;
 
@@ -42,8 +44,10 @@ public final class CudaCard implements Card {
   /** Closed before the pinned memory is freed, so that a late reader throws rather than crashes. */
   private final Arena pinnedLifetime = Arena.ofShared();
 
-  /** The modules that this runtime has loaded. All but {@code module} have been replaced. */
+  /** The modules that this runtime has loaded, and those of them that have been replaced. */
   private final List<Long> loaded = new CopyOnWriteArrayList<>();
+
+  private final Queue<Long> replaced = new ConcurrentLinkedQueue<>();
 
   private final CudaStreams streams;
   private volatile WorkerModule module;
@@ -151,19 +155,22 @@ public final class CudaCard implements Card {
           if (!next.fits(driver)) {
             throw new HotlaneException("with its native code the worker no longer fits " + name());
           }
+          long before = module.handle();
           module = next;
+          if (loaded.contains(before)) {
+            replaced.add(before);
+          }
         });
   }
 
-  /** The caller has seen the last stay of any replaced module end. */
   @Override
-  public void unloadReplaced() {
-    for (Long old : List.copyOf(loaded)) {
-      if (old != module.handle()) {
-        loaded.remove(old);
-        context.run(() -> driver.attempt("cuModuleUnload", old));
-      }
+  public boolean unloadReplaced(int kept) {
+    if (replaced.size() > kept) {
+      Long old = replaced.remove();
+      loaded.remove(old);
+      context.run(() -> driver.attempt("cuModuleUnload", old));
     }
+    return !replaced.isEmpty();
   }
 
   @Override

@@ -34,14 +34,17 @@ public final class WorkerImage {
   private static final List<String> OPTIONS =
       List.of("--std=c++17", "--fmad=false", "--maxrregcount=" + Worker.MAX_REGISTERS_PER_THREAD);
 
-  /** Or the interpreter would find each opcode by a tree of comparisons. */
-  private static final String JUMP_TABLES = "--jump-table-density=20";
+  /**
+   * For NVRTC 12.9 on. The interpreter finds an opcode through a table, not a tree of comparisons,
+   * and no time goes on declaring features that nothing uses.
+   */
+  private static final List<String> NEWER = List.of("--jump-table-density=20", "--minimal");
 
   private static final List<String> LINKABLE =
       List.of("--relocatable-device-code=true", "-DHL_LINKED");
   private static final Map<String, String> SOURCES = readSources();
   private static final String HASH =
-      CodeCache.sha256("" + SOURCES + OPTIONS + JUMP_TABLES + LINKABLE).substring(0, 32);
+      CodeCache.sha256("" + SOURCES + OPTIONS + NEWER + LINKABLE).substring(0, 32);
 
   private WorkerImage() {}
 
@@ -71,7 +74,7 @@ public final class WorkerImage {
   private static List<String> options(Nvrtc nvrtc, List<String> more) {
     var options = new ArrayList<>(OPTIONS);
     if (nvrtc.isAtLeast(12, 9)) {
-      options.add(JUMP_TABLES);
+      options.addAll(NEWER);
     }
     options.addAll(more);
     return options;

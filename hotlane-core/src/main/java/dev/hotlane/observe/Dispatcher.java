@@ -1,5 +1,6 @@
 package dev.hotlane.observe;
 
+import dev.hotlane.task.Log;
 import dev.hotlane.task.Observer;
 import dev.hotlane.task.Placement;
 import java.util.Set;

@@ -1,5 +1,6 @@
 package dev.hotlane.observe;
 
+import dev.hotlane.task.Log;
 import java.lang.management.ManagementFactory;
 import javax.management.InstanceNotFoundException;
 import javax.management.JMException;

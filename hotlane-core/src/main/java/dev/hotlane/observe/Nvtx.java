@@ -2,6 +2,7 @@ package dev.hotlane.observe;
 
 import dev.hotlane.HotlaneException;
 import dev.hotlane.jit.NativeLibrary;
+import dev.hotlane.task.Log;
 import dev.hotlane.task.Observer;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;

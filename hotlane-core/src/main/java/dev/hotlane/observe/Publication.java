@@ -1,5 +1,6 @@
 package dev.hotlane.observe;
 
+import dev.hotlane.task.Log;
 import java.lang.ref.Cleaner;
 import java.lang.ref.WeakReference;
 import java.time.Duration;

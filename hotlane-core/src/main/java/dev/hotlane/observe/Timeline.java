@@ -1,6 +1,7 @@
 package dev.hotlane.observe;
 
 import dev.hotlane.HotlaneException;
+import dev.hotlane.task.Log;
 import dev.hotlane.task.Observer;
 import java.io.IOException;
 import java.io.OutputStream;

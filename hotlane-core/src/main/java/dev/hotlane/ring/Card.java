@@ -46,8 +46,11 @@ public interface Card extends AutoCloseable {
    */
   Runnable load(byte[] module);
 
-  /** Frees the modules that launches no longer use. */
-  void unloadReplaced();
+  /**
+   * Frees the oldest module that launches no longer use, if there are more than {@code kept}. No
+   * worker may be running. Returns whether any are left.
+   */
+  boolean unloadReplaced(int kept);
 
   /** Whether {@link #launchLibrary} can be used. */
   boolean hasLibrary();

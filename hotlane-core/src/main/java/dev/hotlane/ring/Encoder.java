@@ -126,7 +126,7 @@ final class Encoder {
     out.link(at, Rows.VALUE, rowsOf(value, length, Packing.MAX_REGISTERS));
     out.link(at, Rows.NORMALIZATION, links.normalization(normalization));
     out.link(at, Rows.OUT, links.output(result));
-    producer.end(Operator.ROWS, tiling.teamWidth(rows, team));
+    producer.end(Operator.ROWS, tiling.rowsWidth(rows, team));
   }
 
   private void reduce(Task.Reduce task) {

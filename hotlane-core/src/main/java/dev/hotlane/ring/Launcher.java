@@ -16,6 +16,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -42,6 +43,7 @@ final class Launcher {
   static final long POLL_NANOS = 50_000;
 
   private static final long CHECK_NANOS = 100_000_000;
+  private static final long QUIET_NANOS = 100_000_000;
 
   /** Calls that follow the slot before {@code position}, at which the worker parks. */
   private record Interlude(long position, Runnable calls) {}
@@ -66,6 +68,7 @@ final class Launcher {
   private volatile long kernelEndedAt = System.nanoTime();
   private Span stay = Span.NONE;
   private volatile LongConsumer beforeLaunch = _ -> {};
+  private volatile @Nullable BooleanSupplier chore;
   private volatile long parkedAt;
   private volatile boolean onCpu;
   private volatile boolean running;
@@ -171,6 +174,17 @@ final class Launcher {
       throw new HotlaneException(String.valueOf(cause.getMessage()), cause);
     }
     return job.isDone();
+  }
+
+  /** Repeats a step that would hold up a launch, whenever all is quiet, until it returns false. */
+  void whenQuiet(BooleanSupplier step) {
+    lock.lock();
+    try {
+      chore = step;
+    } finally {
+      lock.unlock();
+    }
+    wake();
   }
 
   /** Tells a listener, in place of any other, the position at which each stay is about to start. */
@@ -315,11 +329,30 @@ final class Launcher {
       }
       if (!running) {
         if (!woken && alive()) {
-          LockSupport.park(this);
+          rest();
         }
       } else if (interludes.isEmpty() || !spinUntilParked()) {
         LockSupport.parkNanos(this, POLL_NANOS);
       }
+    }
+  }
+
+  /** Sleeps until woken, or until it has been quiet for long enough to do a step of the chore. */
+  private void rest() {
+    BooleanSupplier due = chore;
+    if (due == null) {
+      LockSupport.park(this);
+      return;
+    }
+    long began = System.nanoTime();
+    LockSupport.parkNanos(this, QUIET_NANOS);
+    lock.lock();
+    try {
+      if (!woken && !running && alive() && System.nanoTime() - began >= QUIET_NANOS) {
+        chore = due.getAsBoolean() ? due : null;
+      }
+    } finally {
+      lock.unlock();
     }
   }
 

@@ -19,12 +19,24 @@ final class Natives {
    */
   private static final int STEPS_WORTH_A_CALL = 4;
 
+  /** What a one-row product spends on finding its way among the types, counted in steps. */
+  private static final int TYPE_STEPS = 4;
+
+  /**
+   * Unloading a module holds the worker up for milliseconds, so it waits for a quiet spell. Without
+   * one, this many are kept, of about a megabyte each.
+   */
+  private static final int MOST_REPLACED = 64;
+
   private final Card card;
   private final Launcher launcher;
   private final Meter meter;
   private final int threads;
   private final Compiler compiler;
   private final Tiers tiers;
+
+  /** Spares most tasks the making of a structure, and the comparing of two. */
+  private final @Nullable Structure[] recent = new Structure[32];
 
   /** Keeps the card open while the compiler's thread is in the driver. */
   private final Object closing = new Object();
@@ -44,11 +56,17 @@ final class Natives {
   /** For the producer: the id of the native code for a descriptor on that many lanes, or 0. */
   int bind(Operator operator, int width, Expression first, @Nullable Expression second) {
     long steps = steps(first, width) + (second == null ? 0 : steps(second, width));
+    steps += operator == Operator.VEC_MAT ? TYPE_STEPS : 0;
     boolean defined = first.program().defined() || (second != null && second.program().defined());
     if (!defined && steps < (operator.isCalled() ? 1 : STEPS_WORTH_A_CALL)) {
       return 0;
     }
-    var structure = Structure.of(operator.label(), operator.expressions(), first, second);
+    int place = (sample(first) * 31 + (second == null ? 0 : sample(second))) * 0x9e3779b9 >>> 27;
+    Structure structure = recent[place];
+    if (structure == null || !structure.is(operator.label(), first, second)) {
+      structure = Structure.of(operator.label(), operator.expressions(), first, second);
+      recent[place] = structure;
+    }
     int id = tiers.bind(structure, steps, defined);
     meter.add(Counter.NATIVE_TASKS, id == 0 ? 0 : 1);
     return id;
@@ -59,6 +77,11 @@ final class Natives {
     synchronized (closing) {
       closed = true;
     }
+  }
+
+  private static int sample(Expression expression) {
+    long[] code = expression.program().code();
+    return code.length == 0 ? 1 : code.length * 961 + Long.hashCode(code[code.length - 1]);
   }
 
   private long steps(Expression expression, int width) {
@@ -72,15 +95,21 @@ final class Natives {
    */
   private boolean swap(byte[] module) {
     var adopt = new Runnable[1];
-    return inNextStay(() -> adopt[0] = card.load(module))
-        && inNextStay(() -> adopt(adopt[0]))
-        && inNextStay(card::unloadReplaced);
+    boolean swapped =
+        awaitPark()
+            && ifOpen(() -> adopt[0] = card.load(module))
+            && awaitPark()
+            && ifOpen(() -> adopt(adopt[0]))
+            && launcher.betweenStays(() -> card.unloadReplaced(MOST_REPLACED));
+    launcher.whenQuiet(() -> card.unloadReplaced(0));
+    return swapped;
   }
 
-  private boolean inNextStay(Runnable step) {
-    if (!launcher.betweenStays(() -> {})) {
-      return false;
-    }
+  private boolean awaitPark() {
+    return launcher.betweenStays(() -> {});
+  }
+
+  private boolean ifOpen(Runnable step) {
     synchronized (closing) {
       if (!closed) {
         step.run();

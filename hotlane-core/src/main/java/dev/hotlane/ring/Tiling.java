@@ -58,13 +58,17 @@ record Tiling(int lanes, int threads) {
     return width(Math.ceilDiv(bytes, BYTES_PER_TRANSFER_LANE));
   }
 
-  /** Threads for each row of a softmax or norm. */
+  /** Threads for each row of a softmax or norm: whichever makes fewer trips to memory. */
   int rowTeam(int rows, int length) {
-    return length <= 4 * WARP || (rows > 2 * lanes && length <= 4096) ? WARP : threads;
+    long byWarp =
+        (long) Math.ceilDiv(rows, lanes * threads / WARP) * Math.ceilDiv(length, 4 * WARP);
+    // The block's barriers count for one more.
+    long byBlock = (long) Math.ceilDiv(rows, lanes) * (Math.ceilDiv(length, 4 * threads) + 1);
+    return byWarp < byBlock ? WARP : threads;
   }
 
   int reduceTeam(int rows, int length) {
-    return length <= 16 ? 1 : rows >= lanes * threads / WARP ? WARP : rowTeam(rows, length);
+    return length <= 16 ? 1 : rowTeam(rows, length);
   }
 
   /** Into how many parts, for different lanes, a reduction cuts each row. */
@@ -77,20 +81,32 @@ record Tiling(int lanes, int threads) {
     return width(Math.ceilDiv(rows * team, threads));
   }
 
+  /** The same for a softmax or norm, which is bound by instruction issue past four warps a lane. */
+  int rowsWidth(int rows, int team) {
+    return width(Math.ceilDiv((long) rows * team, Math.max(team, Math.min(threads, 4 * WARP))));
+  }
+
   /**
-   * Columns in each unit of a product with one row, in whole tiles. It takes a quarter of the lanes
-   * if they can hold its weights, or half if they can hold half of them, and so leaves room for its
-   * siblings and for a successor that fetches its own meanwhile.
+   * Columns in each unit of a product with one row, in whole tiles. Half the lanes can keep the
+   * memory busy, so a product leaves the rest to its siblings, and to successors that get ready and
+   * fetch their own weights meanwhile.
    */
   int span(int products, int columns, long columnBytes) {
     int room = Math.max(1, lanes / products);
     long held = (long) HELD_BYTES * threads;
+    // A quarter or a half of the lanes, if those can hold all of it before the wait.
     long span = shareOf(columns, Math.max(1, room / 4));
-    if (span * columnBytes > held) {
+    if (span * columnBytes >= held) {
       span = shareOf(columns, Math.max(1, room / 2));
     }
-    if (span * columnBytes > 2 * held) {
-      span = shareOf(columns, room);
+    // Or else the fewest that each stream a few times as much; all of them for the very largest.
+    if (span * columnBytes >= held) {
+      long bytes = columns * columnBytes;
+      int share = 8;
+      while (share > 2 && bytes * share > 4 * held * room) {
+        share /= 2;
+      }
+      span = shareOf(columns, Math.max(1, bytes > 8 * held * room ? room : room / share));
     }
     span = Math.max(span, shareOf(WEIGHT_BYTES_PER_LANE, columnBytes));
     return (int) Math.min(span, shareOf(columns, 1));

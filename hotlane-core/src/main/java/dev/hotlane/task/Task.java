@@ -99,7 +99,7 @@ public sealed interface Task {
       Operand out,
       @Nullable Map epilogue)
       implements Task {
-    public static final int MAX_ROW_BYTES = 40 * 1024;
+    public static final int MAX_ROW_BYTES = 38 * 1024;
   }
 
   /**

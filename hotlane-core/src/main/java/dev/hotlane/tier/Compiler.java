@@ -1,18 +1,20 @@
 package dev.hotlane.tier;
 
 import dev.hotlane.task.Counter;
+import dev.hotlane.task.Log;
 import dev.hotlane.task.Meter;
 import dev.hotlane.task.Observer.Activity;
 import dev.hotlane.task.Observer.Span;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Compiles candidates, links them with the worker and has the module swapped in, on a thread that
- * exists only while there is work. Whatever fails here leaves bytecode serving.
+ * ends when it has had no work for a while. Whatever fails here leaves bytecode serving.
  */
 public final class Compiler {
   /** In a burst the newest are served first, and the oldest beyond this many are handed back. */
@@ -20,6 +22,9 @@ public final class Compiler {
 
   /** Programs that are ready within this time share a link and a swap. */
   private static final long BATCH_NANOS = 100_000_000;
+
+  /** Starting a thread would cost the caller that brings the next program 0.1 ms or more. */
+  private static final long LINGER_NANOS = 5_000_000_000L;
 
   /** Each time that a program is handed back, it must get this much hotter, up to a limit. */
   private static final int BACK_OFF = 2;
@@ -50,6 +55,7 @@ public final class Compiler {
   public synchronized void close() {
     closed = true;
     waiting.clear();
+    notifyAll();
   }
 
   synchronized void offer(Candidate candidate) {
@@ -59,6 +65,7 @@ public final class Compiler {
       meter.add(Counter.PENDING_COMPILATIONS, 1);
     }
     waiting.addLast(candidate);
+    notifyAll();
     if (!working && !closed) {
       working = true;
       Thread.ofPlatform().daemon().name("hotlane-compiler").start(this::work);
@@ -72,6 +79,15 @@ public final class Compiler {
   private synchronized boolean hasWork() {
     meter.add(
         Counter.PENDING_COMPILATIONS, waiting.size() - meter.get(Counter.PENDING_COMPILATIONS));
+    long end = System.nanoTime() + LINGER_NANOS;
+    try {
+      for (long left = LINGER_NANOS; !closed && waiting.isEmpty() && left > 0; ) {
+        TimeUnit.NANOSECONDS.timedWait(this, left);
+        left = end - System.nanoTime();
+      }
+    } catch (InterruptedException _) {
+      Thread.currentThread().interrupt();
+    }
     working = !closed && !waiting.isEmpty();
     return working;
   }
@@ -143,8 +159,7 @@ public final class Compiler {
   /** The programs stay offered, so they are not tried again. */
   private void failed(int programs, RuntimeException cause) {
     Level level = meter.get(Counter.FAILED_COMPILATIONS) == 0 ? Level.WARNING : Level.DEBUG;
-    System.getLogger("dev.hotlane")
-        .log(level, "a program stays bytecode, which is slower: " + cause.getMessage());
+    Log.log(level, "a program stays bytecode, which is slower: " + cause.getMessage());
     meter.add(Counter.FAILED_COMPILATIONS, programs);
   }
 }

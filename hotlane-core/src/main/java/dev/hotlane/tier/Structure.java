@@ -14,10 +14,17 @@ import org.jspecify.annotations.Nullable;
 /**
  * All that native code knows of a task beforehand: its operator, and the types and instructions of
  * its expressions. Sizes, strides, addresses and constants are not part of it.
- *
- * @param operator the device's name for it
  */
-public record Structure(String operator, List<Form> forms) {
+public final class Structure {
+  private final String operator;
+  private final List<Form> forms;
+  private final int hash;
+
+  Structure(String operator, List<Form> forms) {
+    this.operator = operator;
+    this.forms = forms;
+    hash = operator.hashCode() * 31 + forms.hashCode();
+  }
 
   /** {@code second} is a product's epilogue, which an operator of two expressions may lack. */
   public static Structure of(
@@ -30,11 +37,36 @@ public record Structure(String operator, List<Form> forms) {
             : List.of(form, second == null ? Form.ABSENT : Form.of(second)));
   }
 
+  /** Whether {@link #of} would give an equal structure. It allocates nothing. */
+  public boolean is(String name, Expression first, @Nullable Expression second) {
+    return operator.equals(name)
+        && forms.getFirst().is(first)
+        && (forms.size() == 1
+            || (second == null ? forms.get(1).equals(Form.ABSENT) : forms.get(1).is(second)));
+  }
+
   /** The call that runs a tile. Only numbers enter it, and never text that a user wrote. */
   String call() {
     var arguments = new StringJoiner(",\n    ", "run_" + operator + "<", ">(at, tile)");
     forms.forEach(form -> arguments.add(form.declaration()));
     return arguments.toString();
+  }
+
+  /** The device's name for it. */
+  public String operator() {
+    return operator;
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Structure that
+        && operator.equals(that.operator)
+        && forms.equals(that.forms);
+  }
+
+  @Override
+  public int hashCode() {
+    return hash;
   }
 
   @Override
@@ -49,20 +81,34 @@ public record Structure(String operator, List<Form> forms) {
     static final Form ABSENT = new Form(DType.F32, false, 0, 0, 0, new long[0]);
 
     static Form of(Expression expression) {
+      Program program = expression.program();
+      return new Form(
+          expression.type(),
+          program.wide(),
+          expression.inputs().length,
+          inputsOf(expression),
+          program.registers(),
+          program.code());
+    }
+
+    boolean is(Expression expression) {
+      Program program = expression.program();
+      return type == expression.type()
+          && wide == program.wide()
+          && inputCount == expression.inputs().length
+          && inputs == inputsOf(expression)
+          && registers == program.registers()
+          && Arrays.equals(code, program.code());
+    }
+
+    private static long inputsOf(Expression expression) {
       Operand[] operands = expression.inputs();
       long inputs = 0;
       for (int i = 0; i < operands.length; i++) {
         inputs |=
             (long) (operands[i].type().ordinal() | operands[i].kind().ordinal() << 4) << (8 * i);
       }
-      Program program = expression.program();
-      return new Form(
-          expression.type(),
-          program.wide(),
-          operands.length,
-          inputs,
-          program.registers(),
-          program.code());
+      return inputs;
     }
 
     String declaration() {

@@ -47,7 +47,8 @@ struct Vectors {
   HL_METHOD Slice<Type> load(u32 position, int count) const {
     if (count <= 0) return {};
     const char* at = base + position * pitch;
-    return aligned ? *(const Slice<Type>*)at : gather_slice<Type>(at, stride, count);
+    if (__builtin_expect(!aligned, false)) return gather_slice<Type>(at, stride, count);
+    return *(const Slice<Type>*)at;
   }
 };
 

@@ -12,12 +12,17 @@ constexpr int KEYS_AT_ONCE = 32;
 // Either half type, since they are only moved.
 typedef Vectors<TYPE_BF16> Halves;
 
+HL_COLD Bytes16 gather_halves(const char* at, u32 stride, int count) { return gather_chunk<2>(at, stride, 0, 2 * count); }
+
+template <bool Plain>
 HL_INLINE Bytes16 chunk_of(const Halves& from, u32 position, int column, int width) {
-  Halves moved = from;
-  moved.base += (u64)(column * from.stride) * 2;
-  return moved.load(position, width - column).chunk[0];
+  if (column >= width) return {};
+  const char* at = from.base + position * from.pitch + (u64)(Plain ? column : column * from.stride) * 2;
+  return Plain || from.aligned ? *(const Bytes16*)at : gather_halves(at, from.stride, width - column);
 }
 
+// It is `Plain` if all is aligned and there is no mask.
+template <bool Plain>
 HL_INLINE void attend_tile(const Attention& t, u32 unit) {
   int g = thread_id() % WARP / 4, q = thread_id() % 4, type = t.q()->type, width = t.width;
   u32 slices = ceil_div(width, ATTENTION_SLICE), tiles = ceil_div(t.queries, TILE);
@@ -27,6 +32,8 @@ HL_INLINE void attend_tile(const Attention& t, u32 unit) {
   Halves values(t, *t.v(), batch, head / t.groups, 0);
   auto visible = [&](u32 position) { return t.causal ? (int)position + 1 + (t.keys - t.queries) : t.keys; };
   u32 position[2] = {smaller(first + g, t.queries - 1u), smaller(first + g + 8, t.queries - 1u)};
+  int seen[2] = {visible(position[0]), visible(position[1])};
+  float scale = t.scale;
   int end = visible(smaller(first + TILE, (u32)t.queries) - 1);
   float largest[2] = {minus_infinity(), minus_infinity()}, total[2] = {}, sums[8][4] = {};
   HL_NO_UNROLL
@@ -34,9 +41,9 @@ HL_INLINE void attend_tile(const Attention& t, u32 unit) {
     float scores[4][4] = {};
     HL_NO_UNROLL
     for (int column = 8 * q; column - 8 * q < width; column += 32) {
-      Bytes16 a[2] = {chunk_of(queries, position[0], column, width), chunk_of(queries, position[1], column, width)}, b[4];
+      Bytes16 a[2] = {chunk_of<Plain>(queries, position[0], column, width), chunk_of<Plain>(queries, position[1], column, width)}, b[4];
       HL_UNROLL
-      for (int run = 0; run < 4; run++) b[run] = chunk_of(keys, smaller(base + 8 * run + g, end - 1), column, width);
+      for (int run = 0; run < 4; run++) b[run] = chunk_of<Plain>(keys, smaller(base + 8 * run + g, end - 1), column, width);
       HL_UNROLL
       for (int run = 0; run < 4; run++) multiply_halves(type == TYPE_BF16, a, b[run], scores[run]);
     }
@@ -44,7 +51,7 @@ HL_INLINE void attend_tile(const Attention& t, u32 unit) {
     HL_UNROLL
     for (int j = 0; j < 8; j++) {
       int key = base + j / 2 * 8 + 2 * q + j % 2;
-      v[j] = chunk_of(values, key, slice + 8 * g, key < end ? width : 0);
+      v[j] = chunk_of<Plain>(values, key, slice + 8 * g, key < end ? width : 0);
     }
     HL_UNROLL
     for (int r = 0; r < 2; r++) {
@@ -53,8 +60,8 @@ HL_INLINE void attend_tile(const Attention& t, u32 unit) {
       HL_UNROLL
       for (int j = 0; j < 8; j++) {
         int key = base + j / 2 * 8 + 2 * q + j % 2;
-        score[j] = key < visible(position[r]) ? scores[j / 2][2 * r + j % 2] * t.scale : minus_infinity();
-        if (t.mask() && key < visible(position[r])) score[j] = masked(*t.mask(), row, key, score[j]);
+        score[j] = key < seen[r] ? scores[j / 2][2 * r + j % 2] * scale : minus_infinity();
+        if (!Plain && t.mask() && key < seen[r]) score[j] = masked(*t.mask(), row, key, score[j]);
         largest[r] = fmaxf(largest[r], score[j]);
       }
       largest[r] = butterfly(largest[r], Largest(), 1, 4);
@@ -113,6 +120,10 @@ HL_INLINE void run_attention_tiles(int at, int tile) {
   const Attention& t = body_of<Attention>(task);
   await_inputs(task);
   for (u32 unit = thread_id() / WARP * task.width + tile; unit < t.units; unit += block_threads() / WARP * task.width) {
-    attend_tile(t, unit);
+    if (t.aligned && !t.mask()) {
+      attend_tile<true>(t, unit);
+    } else {
+      attend_tile<false>(t, unit);
+    }
   }
 }

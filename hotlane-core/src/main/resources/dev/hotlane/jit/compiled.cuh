@@ -13,7 +13,7 @@ struct Compiled {
 
   // Past this length four values take turns in one copy of the program. Four copies would be slow
   // to compile, and a lane that runs them once would mostly wait for instructions to be fetched.
-  static constexpr int MAX_UNROLLED = 16;
+  static constexpr int MAX_UNROLLED = 8;
 
   static HL_METHOD constexpr int type(int) { return Type; }
   static HL_METHOD constexpr bool wide(bool) { return Wide; }

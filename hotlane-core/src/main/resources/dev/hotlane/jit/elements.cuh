@@ -137,6 +137,16 @@ HL_INLINE Bytes16 gather_chunk(const char* line, u32 stride, u64 at, u64 bytes) 
   return chunk;
 }
 
+// The tensor cores' product for lines of 32 halves. Thread 4g + q holds the q-th chunk of lines g and
+// g + 8 in `a`, and of the other side's line g in `b`.
+HL_INLINE void multiply_halves(bool bfloat, const Bytes16 (&a)[2], const Bytes16& b, float (&sums)[4]) {
+  HL_UNROLL
+  for (int w = 0; w < 4; w += 2) {
+    Bytes16 both = {{a[0].word[w], a[1].word[w], a[0].word[w + 1], a[1].word[w + 1]}};
+    multiply_halves(bfloat, both, b.word[w], b.word[w + 1], sums);
+  }
+}
+
 // The floating-point elements in 16 bytes.
 template <int Type>
 struct Packed {

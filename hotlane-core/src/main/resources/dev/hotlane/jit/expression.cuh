@@ -221,32 +221,52 @@ HL_COLD Four load_one_by_one(int type, const char* at, u32 stride, u32 count) {
   return values;
 }
 
-// Evaluates an expression that is not wide in runs of four, by the quickest way that it allows.
+// Four values from `first` on, of which those from `end` on mean nothing.
+template <class Form>
+HL_COLD Four evaluate_four(const Expression& e, u32 first, u32 end) {
+  HL_IN_ARENA(&e);
+  if (!Form::KNOWN && e.packed) {
+    Evaluation<Form> evaluation(e);
+    evaluation.aim(first);
+    return evaluation.template run<Four>();
+  }
+  Four values = {};
+  HL_UNROLL
+  for (u32 v = 0; v < 4; v++) {
+    if (first + v < end) values.at[v] = evaluate_out_of_line<Form>(e, first + v);
+  }
+  return values;
+}
+
+// Evaluates an expression that is not wide in runs of four, by the quickest way that it allows. The
+// interpreter stays out of line, since the size of the worker is what a swap stalls for.
 template <class Form>
 struct Runs {
   Evaluation<Form> evaluation;
+  const char* plain;  // Its first element, if it is just what lies there.
+  int type;
   bool packed;
 
-  HL_METHOD explicit Runs(const Expression& e) : evaluation(e), packed(e.packed) {}
+  HL_METHOD explicit Runs(const Expression& e)
+      : evaluation(e), plain(Form::length(0) == 0 && e.plain ? (const char*)e.inputs()->address : nullptr),
+        type(Form::type(e.type)), packed(e.packed) {}
 
   // `first` is a multiple of four from the start of its row.
   HL_METHOD void aim(u32 first) {
     evaluation.index = first;
-    if (packed) evaluation.aim(first);
+    if (Form::KNOWN && packed) evaluation.aim(first);
   }
 
-  // Values from `end` on mean nothing.
   HL_METHOD Four take(u32 end) {
-    if (packed) return evaluation.template run<Four>();
-    const Expression& e = evaluation.e;
     u32 first = evaluation.index;
-    if (Form::length(0) == 0 && e.plain) return load_one_by_one(e.type, element(*e.inputs(), first), 1, end - first);
-    Four values = {};
-    HL_UNROLL
-    for (u32 v = 0; v < 4; v++) {
-      if (first + v < end) values.at[v] = evaluate_out_of_line<Form>(e, first + v);
+    if (plain) {
+      const char* at = plain + ((u64)first << size_log2(type));
+      return packed ? unpack(type, word_around<Bytes16>(at), (u32)(u64)at & 15) : load_one_by_one(type, at, 1, end - first);
     }
-    return values;
+    if constexpr (Form::KNOWN) {
+      if (packed) return evaluation.template run<Four>();
+    }
+    return evaluate_four<Form>(evaluation.e, first, end);
   }
 };
 

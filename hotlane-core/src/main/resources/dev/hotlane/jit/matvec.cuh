@@ -15,7 +15,7 @@ static_assert(X_AT + MAX_ROW_BYTES + MAX_REGISTERS * ArenaRegisters<One>::BYTES_
 // Uses a task's wait to start what it will need on its way to the shared cache. The first `held`
 // bytes of each column are left out.
 HL_INLINE void prefetch_for(const Header& task, const MatVec& t, const Unit& unit, u32 held) {
-  constexpr u32 AHEAD_BYTES = 96 * 1024;
+  constexpr u32 AHEAD_BYTES = 128 * 1024;
   if (task.wait_count == 0) return;
   if (const Normalization* n = t.normalization()) {
     prefetch_vector(n->weight(), 0, t.depth);
@@ -50,7 +50,7 @@ HL_INLINE void finish_columns(const MatVec& t, u32 product, u32 first, u32 colum
   const Operand &out = *t.out(), *bias = t.bias();
   u32 index = product * t.columns + column;
   float added = bias ? load_narrow(*bias, column * bias->strides[0]) : 0;
-  float sum = round_to(out.type, add_partials(t.splits, t.tiles, slot) + added);
+  float sum = round_to(out.type, add_partials(partials_each(t), slot) + added);
   store_narrow(out.type, element(out, index), sum);
   Registers<Form, One, SUMS> registers(staging() + EPILOGUE_REGISTERS_END, slot);
   Ending<Form, decltype(registers)>(t.epilogue(), registers, index).run(0, sum, 0);
@@ -71,6 +71,7 @@ HL_INLINE void run_mat_vec(int at, int tile) {
   const MatVec& t = body_of<MatVec>(task);
   int type = Before::type(t.weights()->type);
   u32 most = t.tiles * TILE;
+  clear_sums();
   Gate gate(task);
   HL_NO_UNROLL
   for (u32 next = tile; next < t.units; next += task.width) {

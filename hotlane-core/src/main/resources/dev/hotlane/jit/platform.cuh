@@ -112,23 +112,20 @@ HL_INLINE void prefetch_range(const char* at, u32 bytes) {
 #endif
 }
 
-// The tensor cores: 16 lines of `a` by 8 lines of `b`, each of 32 halves. Thread 4g + q holds the
-// q-th chunk of lines g and g + 8 of `a` and of line g of `b`. It gets, added to `sums[2i + j]`,
-// the product of line g + 8i of `a` with line 2q + j of `b`. The whole warp calls.
-#define HL_MULTIPLY(type)                                                                          \
-  asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32"                                \
-      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                           \
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                                 \
-      : "r"(a[0].word[w]), "r"(a[1].word[w]), "r"(a[0].word[w + 1]), "r"(a[1].word[w + 1]),        \
-        "r"(b.word[w]), "r"(b.word[w + 1]))
-HL_INLINE void multiply_halves(bool bfloat, const Bytes16 (&a)[2], const Bytes16& b, float (&sums)[4]) {
-  HL_UNROLL
-  for (int w = 0; w < 4; w += 2) {
-    if (bfloat) {
-      HL_MULTIPLY("bf16");
-    } else {
-      HL_MULTIPLY("f16");
-    }
+// The tensor cores' product of 16 lines by 8 lines, each of 16 halves. Thread 4g + q holds the q-th
+// four halves of line g + 8i in words i and i + 2 of `a`, and those of the other side's line g in `b0`
+// and `b1`. It gets, added to `sums[2i + j]`, the product of line g + 8i with line 2q + j. The whole
+// warp calls.
+#define HL_MULTIPLY(type)                                                \
+  asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32"      \
+      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])       \
+      : "r"(a.word[0]), "r"(a.word[1]), "r"(a.word[2]), "r"(a.word[3]), "r"(b0), "r"(b1))
+HL_INLINE void multiply_halves(bool bfloat, const Bytes16& a, u32 b0, u32 b1, float (&sums)[4]) {
+  if (bfloat) {
+    HL_MULTIPLY("bf16");
+  } else {
+    HL_MULTIPLY("f16");
   }
 }
 #undef HL_MULTIPLY

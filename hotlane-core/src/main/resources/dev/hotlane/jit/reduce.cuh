@@ -113,7 +113,7 @@ HL_INLINE Partial<T> fold_values(const Reduce& t, const Team& team, u32 first, u
       if (!wide) {
         Runs<Form> runs(e);
         runs.aim(first + k);
-        if (e.flat && 16 * team.size < end - k) runs.evaluation.sources.prefetch(16 * team.size);
+        if (Form::KNOWN && e.flat && 16 * team.size < end - k) runs.evaluation.sources.prefetch(16 * team.size);
         Four narrow = runs.take(first + end);
         HL_UNROLL
         for (int v = 0; v < 4; v++) values[v] = (T)narrow.at[v];

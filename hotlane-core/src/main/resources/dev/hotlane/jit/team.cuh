@@ -21,9 +21,14 @@ HL_INLINE T exchange(T value, int mask) {
 // `high`. As `combine` commutes, they all get the same bits.
 template <class T, class Combine>
 HL_INLINE T butterfly(T value, Combine combine, int low = 1, int high = WARP) {
-  HL_UNROLL
-  for (int mask = WARP / 2; mask > 0; mask /= 2) {
-    if (mask >= low && mask < high) value = combine(value, exchange(value, mask));
+  if constexpr (sizeof(T) > sizeof(float)) {
+    HL_NO_UNROLL
+    for (int mask = high / 2; mask >= low; mask /= 2) value = combine(value, exchange(value, mask));
+  } else {
+    HL_UNROLL
+    for (int mask = WARP / 2; mask > 0; mask /= 2) {
+      if (mask >= low && mask < high) value = combine(value, exchange(value, mask));
+    }
   }
   return value;
 }

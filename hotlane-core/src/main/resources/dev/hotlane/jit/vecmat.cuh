@@ -130,27 +130,45 @@ HL_INLINE void stage_prologue(Floating type) {
   }
 }
 
+// The sum over the block that any team would give, since warps without a part of the row leave
+// their zeros. Those only pass the barrier. There is room for two such sums.
+HL_INLINE float add_up(float value, bool has_part, int which) {
+  Four* sums = (Four*)(staging() + NORM_SUMS_AT + which * NORM_SUMS_BYTES / 2);
+  if (has_part) {
+    value = butterfly(value, Sum());
+    if (thread_id() % WARP == 0) ((float*)sums)[thread_id() / WARP] = value;
+  }
+  block_sync();
+  if (!has_part) return 0;
+  static_assert(MAX_THREADS / WARP == 16, "this is the butterfly over the warps");
+  Four a = sums[0], b = sums[1], c = sums[2], d = sums[3];
+  HL_UNROLL
+  for (int v = 0; v < 4; v++) a.at[v] = (a.at[v] + c.at[v]) + (b.at[v] + d.at[v]);
+  return (a.at[0] + a.at[2]) + (a.at[1] + a.at[3]);
+}
+
 // The row is plain, and at most one run of four for each thread.
 HL_INLINE void stage_normalized(Floating type) {
   const RowPlaces& places = row_places();
   u32 skip = 4 * thread_id() * type.bytes();
-  bool mine = 4u * thread_id() < places.depth;
-  Bytes16 x = {}, weights = {}, biases = {};
-  if (mine) x = type.request_four(places.inputs[0] + skip);
-  if (mine && places.weight) weights = type.request_four(places.weight + skip);
-  if (mine && places.bias) biases = type.request_four(places.bias + skip);
-  Four y = type.four(x);
-  // Threads without a run add zeros, so the whole block gives what a smaller team would.
-  Team team(block_threads());
+  bool mine = 4u * thread_id() < places.depth, has_part = 4u * (thread_id() & ~(WARP - 1)) < places.depth;
+  Bytes16 weights = {}, biases = {};
+  Four y = {};
+  if (mine) {
+    Bytes16 x = type.request_four(places.inputs[0] + skip);
+    if (places.weight) weights = type.request_four(places.weight + skip);
+    if (places.bias) biases = type.request_four(places.bias + skip);
+    y = type.four(x);
+  }
   float mean = 0, squares = 0;
   if (places.centered) {
     HL_UNROLL
     for (int v = 0; v < 4; v++) mean += y.at[v];
-    mean = mean_of(team.reduce(mean, Sum()), places.depth);
+    mean = mean_of(add_up(mean, has_part, 0), places.depth);
   }
   HL_UNROLL
   for (int v = 0; v < 4; v++) squares = fmaf(y.at[v] - mean, y.at[v] - mean, squares);
-  squares = team.reduce(mine ? squares : 0, Sum());
+  squares = add_up(mine ? squares : 0, has_part, 1);
   if (!mine) return;
   standardize(y, type.id, places.centered, mean, scale_of(squares, places.depth, places.epsilon));
   if (places.weight) apply_floating(Fixed<OP_MUL>(), y.at, type.four(weights).at);
@@ -175,6 +193,7 @@ HL_INLINE void run_vec_mat(int at, int tile) {
     if (slot < SUMS) place_sum<After>(t, type, slot, unit.order.column(unit.first + slot), slot < all);
     if (thread_id() == 0) place_row<Before>(t, type);
   }
+  clear_sums();
   if (task.wait_count == 0) block_sync();
   await_inputs(task);
   if (!t.weights_final) dot.request_first();
@@ -204,10 +223,9 @@ HL_INLINE void run_vec_mat(int at, int tile) {
       dot.aim(Unit(t, tile), done);
       dot.request_first();
     }
-    u32 splits = t.splits, tiles = t.tiles;
     block_sync();
     if (slot >= columns) continue;
-    bits = type.encode(add_partials(splits, tiles, slot) + type.one(added));
+    bits = type.encode(add_partials(dot.pitch, slot) + type.one(added));
     type.store(sum_places(slot).sum + skip, bits);
   }
   const Epilogue* epilogue = t.epilogue();

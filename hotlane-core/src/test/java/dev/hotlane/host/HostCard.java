@@ -114,7 +114,9 @@ public class HostCard implements Card {
   }
 
   @Override
-  public void unloadReplaced() {}
+  public boolean unloadReplaced(int kept) {
+    return false;
+  }
 
   @Override
   public boolean hasLibrary() {

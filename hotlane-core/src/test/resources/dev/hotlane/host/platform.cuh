@@ -111,19 +111,20 @@ HL_INLINE u32 to_bfloat_pair(float low, float high) {
   return to_bfloat(low) | (u32)to_bfloat(high) << 16;
 }
 
-HL_INLINE void multiply_halves(bool bfloat, const Bytes16 (&a)[2], const Bytes16& b, float (&sums)[4]) {
-  float mine[3][8];
-  for (int i = 0; i < 24; i++) {
-    u16 bits = (i < 16 ? a[i / 8] : b).word[i % 8 / 2] >> (i % 2 * 16);
-    mine[i / 8][i % 8] = bfloat ? as_float((u32)bits << 16) : from_half(bits);
+HL_INLINE void multiply_halves(bool bfloat, const Bytes16& a, u32 b0, u32 b1, float (&sums)[4]) {
+  u32 words[6] = {a.word[0], a.word[2], a.word[1], a.word[3], b0, b1};
+  float mine[3][4];
+  for (int i = 0; i < 12; i++) {
+    u16 bits = words[i / 2] >> (i % 2 * 16);
+    mine[i / 4][i % 4] = bfloat ? as_float((u32)bits << 16) : from_half(bits);
   }
-  auto* of = (float(*const*)[8])Block::current->exchange((u64)mine);
+  auto* of = (float(*const*)[4])Block::current->exchange((u64)mine);
   int g = thread_id() % 32 / 4, q = thread_id() % 4;
   for (int s = 0; s < 4; s++) {
     float sum = 0;
-    for (int chunk = 0; chunk < 4; chunk++) {
-      const float *left = of[4 * g + chunk][s / 2], *right = of[4 * (2 * q + s % 2) + chunk][2];
-      for (int k = 0; k < 8; k++) sum += left[k] * right[k];
+    for (int part = 0; part < 4; part++) {
+      const float *left = of[4 * g + part][s / 2], *right = of[4 * (2 * q + s % 2) + part][2];
+      for (int k = 0; k < 4; k++) sum += left[k] * right[k];
     }
     sums[s] += sum;
   }

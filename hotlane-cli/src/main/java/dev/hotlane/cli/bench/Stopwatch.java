@@ -12,9 +12,13 @@ import java.util.stream.LongStream;
 /** Warms and times Hotlane's side of a case. It holds a scope, so one thread uses it. */
 final class Stopwatch implements Session {
   /** The warm-up goes in rounds, each a quarter as long as the timing. */
-  private static final int MIN_WARM_ROUNDS = 4;
+  private static final int ROUNDS = 4;
 
-  private static final int MAX_WARM_ROUNDS = 32;
+  /** It gives up waiting for quiet after this many times the quiet that it waits for. */
+  private static final int PATIENCE = 12;
+
+  /** A compilation shows only when it ends, so a shorter quiet proves nothing on a fast device. */
+  private static final Duration LEAST_QUIET_ON_A_GPU = Duration.ofMillis(400);
 
   /** The JIT has settled once it spends less than this share of a round compiling. */
   private static final double SETTLED = 0.05;
@@ -37,7 +41,7 @@ final class Stopwatch implements Session {
     Stopwatch stopwatch = null;
     try {
       stopwatch = new Stopwatch(gpu, scope, fixture.prepare(gpu));
-      stopwatch.warm(length.dividedBy(MIN_WARM_ROUNDS));
+      stopwatch.warm(length);
       stopwatch.warmUp = Duration.ofNanos(System.nanoTime() - start);
       return stopwatch;
     } catch (RuntimeException e) {
@@ -48,24 +52,28 @@ final class Stopwatch implements Session {
     }
   }
 
-  /** Runs until neither the JVM nor Hotlane is compiling. */
-  private void warm(Duration round) {
+  /** Runs until neither the JVM nor Hotlane has compiled for as long as the timing will take. */
+  private void warm(Duration length) {
     var jit = ManagementFactory.getCompilationMXBean();
+    Duration round = length.dividedBy(ROUNDS);
+    long quiet =
+        Math.max(length.toNanos(), gpu.device().isCuda() ? LEAST_QUIET_ON_A_GPU.toNanos() : 0);
     long start = System.nanoTime();
     long elapsed = 0;
-    boolean settled = false;
-    while (elapsed < (settled ? MIN_WARM_ROUNDS : MAX_WARM_ROUNDS) * round.toNanos()) {
+    long busyUntil = 0;
+    while (elapsed < Math.min(busyUntil + quiet, PATIENCE * quiet)) {
       long jitMillis = jit == null ? 0 : jit.getTotalCompilationTime();
       long compilations = gpu.stats().compilations();
       run(round);
       long took = System.nanoTime() - start - elapsed;
       elapsed += took;
       Stats stats = gpu.stats();
-      settled =
+      boolean settled =
           stats.pendingCompilations() == 0
               && stats.compilations() == compilations
               && (jit == null
                   || (jit.getTotalCompilationTime() - jitMillis) * 1e6 < SETTLED * took);
+      busyUntil = settled ? busyUntil : elapsed;
     }
   }
 

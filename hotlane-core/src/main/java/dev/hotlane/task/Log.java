@@ -1,14 +1,18 @@
-package dev.hotlane.observe;
+package dev.hotlane.task;
 
 import java.lang.System.Logger.Level;
 
 /** The logger {@code dev.hotlane}. It is looked up only when needed, since that is slow. */
-final class Log {
+public final class Log {
   private Log() {}
 
-  static void warn(String message) {
+  public static void warn(String message) {
+    log(Level.WARNING, message);
+  }
+
+  public static void log(Level level, String message) {
     try {
-      System.getLogger("dev.hotlane").log(Level.WARNING, message);
+      System.getLogger("dev.hotlane").log(level, message);
     } catch (RuntimeException _) {
       // A broken log handler must not stop the runtime, and there is nowhere left to report it.
     }
