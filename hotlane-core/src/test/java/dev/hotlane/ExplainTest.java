@@ -97,7 +97,7 @@ class ExplainTest extends OnEveryTarget {
     boolean library = gpu.stats().libraryLaunches() > before;
 
     assertThat(rows)
-        .filteredOn(row -> row.work.equals("matmul with bias (9x4096 by 4096x9 f32)"))
+        .filteredOn(row -> row.work.equals("matmul with bias (9x8192 by 8192x9 f32)"))
         .map(Row::operator)
         .containsExactly(library ? "cuBLAS" : "mat_mul");
   }

@@ -28,6 +28,8 @@ final class Natives {
    */
   private static final int MOST_REPLACED = 64;
 
+  private static final int RECENT_BITS = 5;
+
   private final Card card;
   private final Launcher launcher;
   private final Meter meter;
@@ -36,7 +38,7 @@ final class Natives {
   private final Tiers tiers;
 
   /** Spares most tasks the making of a structure, and the comparing of two. */
-  private final @Nullable Structure[] recent = new Structure[32];
+  private final @Nullable Structure[] recent = new Structure[1 << RECENT_BITS];
 
   /** Keeps the card open while the compiler's thread is in the driver. */
   private final Object closing = new Object();
@@ -61,7 +63,8 @@ final class Natives {
     if (!defined && steps < (operator.isCalled() ? 1 : STEPS_WORTH_A_CALL)) {
       return 0;
     }
-    int place = (sample(first) * 31 + (second == null ? 0 : sample(second))) * 0x9e3779b9 >>> 27;
+    int hash = (sample(first) * 31 + (second == null ? 0 : sample(second))) * 0x9e3779b9;
+    int place = hash >>> (Integer.SIZE - RECENT_BITS);
     Structure structure = recent[place];
     if (structure == null || !structure.is(operator.label(), first, second)) {
       structure = Structure.of(operator.label(), operator.expressions(), first, second);
