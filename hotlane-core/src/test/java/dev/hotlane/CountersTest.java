@@ -69,7 +69,9 @@ class CountersTest {
       assertThat(stats.queueUsed()).isZero();
       assertThat(stats.queuePeak()).isBetween(target.hasWorker() ? 1L : 0L, stats.queueCapacity());
       assertThat(stats.waitsKept()).as("on one lane").isZero();
-      assertThat(stats.waitsRemoved() > 0).isEqualTo(target.hasWorker());
+      // A task that has already finished is no dependency, so any one round may remove none.
+      TestRuntimes.eventually(
+          () -> x.sum().toFloat() == 3 && (gpu.stats().waitsRemoved() > 0) == target.hasWorker());
       assertThat(stats.toString()).contains("fusedOperations=3", "twice=2");
       assertThat(start.operatorCalls()).isEmpty();
     }

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -67,20 +69,25 @@ class HandOverTest extends OnEveryTarget {
   @Test
   void aResultDoesNotKeepThoseOfAllTheThreadsBeforeIt() throws Exception {
     Tensor x = gpu.ones(DType.F32, 1);
-    WeakReference<Object> early = null;
-    for (int i = 0; i < 200 && (early == null || !early.refersTo(null)); i++) {
+    var earlier = new ArrayList<WeakReference<Object>>();
+    for (int i = 0; i < 2000; i++) {
       Tensor before = x;
       x = CompletableFuture.supplyAsync(() -> before.add(1), Thread::startVirtualThread).get();
-      early = i == 0 ? new WeakReference<>(x.storage()) : early;
+      earlier.add(new WeakReference<>(x.storage()));
       before.close();
-      if (i % 10 == 9) {
-        Thread.sleep(20);
-        System.gc();
-      }
     }
-    assertThat(early.refersTo(null)).isTrue();
-    assertThat(x.toInt()).isGreaterThan(1);
+    // Buffers of a fixed size may still name some of them.
+    for (int i = 0; i < 100 && kept(earlier) > 1000; i++) {
+      Thread.sleep(20);
+      System.gc();
+    }
+    assertThat(kept(earlier)).isLessThanOrEqualTo(1000);
+    assertThat(x.toInt()).isEqualTo(2001);
     x.close();
+  }
+
+  private static long kept(List<WeakReference<Object>> references) {
+    return references.stream().filter(reference -> !reference.refersTo(null)).count();
   }
 
   private static long collections() {

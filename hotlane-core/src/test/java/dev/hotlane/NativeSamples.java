@@ -59,6 +59,10 @@ public final class NativeSamples {
             return gate.apply(residual, swish.apply(x, 0.5).linear(w));
           });
     }
+    calls.put(
+        "product of one row with weights that lie the other way",
+        (gpu, n) ->
+            swish.apply(random(gpu, DType.F32, 1, n), 0.5).matmul(random(gpu, DType.F32, n, 20)));
   }
 
   /** Uploaded, so that it fuses with nothing. The same sizes give the same values. */

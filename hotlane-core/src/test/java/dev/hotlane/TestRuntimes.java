@@ -108,8 +108,17 @@ public final class TestRuntimes {
 
   /** Waits until no runtime has native code on its way. */
   public static void awaitCompiler() {
-    eventually(
-        () -> platformThreads().noneMatch(thread -> thread.getName().equals("hotlane-compiler")));
+    eventually(() -> platformThreads().noneMatch(TestRuntimes::isCompiling));
+  }
+
+  /** With nothing to do, the thread waits on its monitor for a while before it ends. */
+  private static boolean isCompiling(Thread thread) {
+    if (!thread.getName().equals("hotlane-compiler")) {
+      return false;
+    }
+    return thread.getState() != Thread.State.TIMED_WAITING
+        || Arrays.stream(thread.getStackTrace())
+            .noneMatch(frame -> frame.getMethodName().equals("timedWait"));
   }
 
   /** Without their stack traces, which take milliseconds to gather. */

@@ -181,12 +181,14 @@ public final class Pool {
     if (address == 0) {
       address = reclaim(bytes);
     }
-    if (address == 0 && waiting > Math.max(4 * SLACK, peak / 4)) {
+    long step = Math.min(heap.reserved() / 4, LARGEST_STEP);
+    boolean outgrows = peak > 4 * SLACK && heap.reserved() + MemorySource.whole(step) > 2 * peak;
+    if (address == 0 && waiting > (outgrows ? 0 : Math.max(4 * SLACK, peak / 4))) {
       source.drain();
       address = reclaim(bytes);
     }
     if (address == 0) {
-      address = grow(bytes, Math.min(heap.reserved() / 4, LARGEST_STEP));
+      address = grow(bytes, outgrows ? 0 : step);
     }
     if (address == 0) {
       source.drain();

@@ -109,7 +109,7 @@ record Tiling(int lanes, int threads) {
       span = shareOf(columns, Math.max(1, bytes > 8 * held * room ? room : room / share));
     }
     span = Math.max(span, shareOf(WEIGHT_BYTES_PER_LANE, columnBytes));
-    return (int) Math.min(span, shareOf(columns, 1));
+    return (int) Math.min(Math.min(span, shareOf(columns, 1)), 1 << 30);
   }
 
   /** The tiles that a lane sums at a time, for such a span. Each gets an equal share of warps. */

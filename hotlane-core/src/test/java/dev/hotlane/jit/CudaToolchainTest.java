@@ -70,7 +70,7 @@ class CudaToolchainTest {
         try (var _ = gpu.scope()) {
           samples.forEach(call -> call.apply(gpu, 64).toDoubleArray());
         }
-        return Stream.of("map", "reduce", "rows", "scan", "sort", "vec_mat", "mat_vec")
+        return Stream.of("map", "reduce", "rows", "scan", "sort", "vec_mat", "mat_vec", "mat_mul")
             .allMatch(operator -> SOURCES.toString().contains("run_" + operator + "<"));
       });
       TestRuntimes.awaitCompiler();

@@ -109,7 +109,14 @@ class PoolTest {
   private record Use(Block block, long task, boolean held) {}
 
   @ParameterizedTest(name = "up to 2^{0} bytes, {1} held, {2} tasks behind")
-  @CsvSource({"22, 200, 0", "22, 200, 500", "26, 30, 50", "17, 3000, 4000"})
+  @CsvSource({
+    "22, 200, 0",
+    "22, 200, 500",
+    "26, 30, 50",
+    "17, 3000, 4000",
+    "20, 200, 4000",
+    "20, 120, 4000"
+  })
   void randomSizesNeverOverlapAndReserveAtMostTwiceThePeak(int bits, int population, int lag) {
     var random = new SplittableRandom(bits + lag);
     var card = new Card(1L << 40);

@@ -161,7 +161,11 @@ final class SystemProcess implements AutoCloseable {
   @Override
   public void close() {
     stop();
-    Runtime.getRuntime().removeShutdownHook(stopAtExit);
+    try {
+      Runtime.getRuntime().removeShutdownHook(stopAtExit);
+    } catch (IllegalStateException _) {
+      // The JVM is already exiting, and runs the hook.
+    }
   }
 
   /** Ends the process and its compilers, and waits, so that the next system has the card alone. */
