@@ -31,6 +31,12 @@ public final class Booking implements AutoCloseable {
      */
     default void lost(boolean onDemand) {}
 
+    /**
+     * No daemon answered the first try after {@link #lost}. A dying one closes its connections
+     * before its socket, so it may still have seemed to be there then.
+     */
+    default void absent(boolean onDemand) {}
+
     /** A daemon will not take the booking of a job that has started. It is not tried again. */
     default void dropped(String reason) {}
   }
@@ -144,9 +150,12 @@ public final class Booking implements AutoCloseable {
 
   private void reconnect() throws IOException {
     Optional<Connection> next = Optional.empty();
-    while (next.isEmpty() && isOpen()) {
+    for (boolean first = true; next.isEmpty() && isOpen(); first = false) {
       LockSupport.parkNanos(RETRY.toNanos());
       next = Connection.open(address);
+      if (first && next.isEmpty() && isOpen()) {
+        listener.absent(onDemand);
+      }
     }
     if (next.isPresent()) {
       adopt(next.get());

@@ -105,7 +105,7 @@ final class Keeper implements Booking.Listener {
   }
 
   @Override
-  public void lost(boolean onDemand) {
+  public void absent(boolean onDemand) {
     // One that was started by hand may have options, or a group, that a replacement would lack.
     String problem = "the daemon has gone";
     if (onDemand) {
