@@ -93,6 +93,7 @@ final class Producer {
   }
 
   void setTracepoints(@Nullable Tracepoints tracepoints) {
+    enqueueTraced();
     this.tracepoints = tracepoints;
   }
 
@@ -194,12 +195,19 @@ final class Producer {
     if (ring.tail() == ring.committed()) {
       return;
     }
+    enqueueTraced();
     if (replayable) {
       ring.cutBefore(ring.tail());
       launcher.runToEnd(() -> ring.commit(retired));
     } else {
       ring.commit(retired);
       launcher.poke();
+    }
+  }
+
+  private void enqueueTraced() {
+    if (tracepoints != null) {
+      tracepoints.enqueueClaimed();
     }
   }
 
@@ -254,7 +262,7 @@ final class Producer {
     Observer.Span stall = meter.observer().begin(Observer.Activity.STALL, "");
     try {
       commit();
-      waiter.await(position);
+      waiter.awaitRoom(position);
     } finally {
       stall.end();
       meter.add(Counter.STALLS, 1);

@@ -20,10 +20,11 @@ import java.util.concurrent.locks.LockSupport;
  * drains it.
  *
  * <p>The producer gives each task its records, or none if the buffer is full, so a lane only stores
- * and never counts. It releases {@code written} after its notes on the task. The drainer reads
+ * and never counts. It releases {@code written} after its notes on the tasks. The drainer reads
  * records once the stay that wrote them has ended, and then releases {@code drained}, which lets
  * the producer use them again.
  */
+@SuppressWarnings("EnumOrdinal") // Never stored.
 final class Tracepoints {
   static final int CHUNK_BYTES = 1 << 20;
 
@@ -34,6 +35,15 @@ final class Tracepoints {
   private static final int MAX_SLOTS = 4096;
   private static final int RECORD_BYTES = Tracepoint.STRUCT.size();
   private static final long PERIOD_NANOS = 5_000_000;
+
+  private static final Operator[] OPERATORS = Operator.values();
+
+  // A task's notes. The last has its first lane, its width and its operator, in 16 bits each.
+  private static final int NUMBER = 0;
+  private static final int ENQUEUED = 1;
+  private static final int FIRST_RECORD = 2;
+  private static final int PLACEMENT = 3;
+  private static final int NOTES = 4;
 
   /** A stay, and when the host launched it. */
   private record Stay(long position, long launched) {}
@@ -50,21 +60,21 @@ final class Tracepoints {
   private final Thread drainer =
       Thread.ofPlatform().daemon().name("hotlane-tracepoints").unstarted(this::drainUntilClosed);
 
-  // For each task. Records are numbered without end, and lie at their number modulo the size.
-  private final long[] numbers;
-  private final long[] enqueued;
-  private final long[] firstRecords;
-  private final int[] firstLanes;
-  private final int[] widths;
-  private final String[] labels;
+  /** Of each task, side by side. Records are numbered without end, and lie modulo the size. */
+  private final long[] notes;
 
   private final Queue<Stay> stays = new ConcurrentLinkedQueue<>();
   private final AtomicLong written = new AtomicLong();
   private final AtomicLong drained = new AtomicLong();
   private final AtomicLong dropped = new AtomicLong();
   private final CompletableFuture<Boolean> done = new CompletableFuture<>();
-  private long nextRecord;
   private volatile boolean closed;
+
+  // The producer's own.
+  private long nextTask;
+  private long nextRecord;
+  private long taskLimit;
+  private long recordLimit;
 
   /** When the stay was launched that ran the task which was drained last. */
   private long launched = System.nanoTime();
@@ -84,12 +94,7 @@ final class Tracepoints {
     lanes = ring.lanes();
     records = Math.min(ring.capacity(), MAX_SLOTS) * RECORDS_PER_SLOT;
     tasks = Math.min(ring.capacity(), MAX_SLOTS) * TASKS_PER_SLOT;
-    numbers = new long[tasks];
-    enqueued = new long[tasks];
-    firstRecords = new long[tasks];
-    firstLanes = new int[tasks];
-    widths = new int[tasks];
-    labels = new String[tasks];
+    notes = new long[tasks * NOTES];
     // A task's records do not wrap, but run on past the end.
     long needed = (long) (records + lanes) * RECORD_BYTES;
     bytes = Math.ceilDiv(needed, MemorySource.GRANULE) * MemorySource.GRANULE;
@@ -103,23 +108,32 @@ final class Tracepoints {
 
   /** For the producer: the address of a task's records, or 0 if it goes untraced. */
   long claim(Operator operator, Step step) {
-    long next = written.getPlain();
-    long oldest = drained.getAcquire();
-    long held = oldest == next ? 0 : nextRecord - firstRecords[index(oldest)];
-    if (next - oldest == tasks || held + step.width() > records) {
-      dropped.addAndGet(step.width());
-      return 0;
+    if (!hasRoom(step.width())) {
+      long oldest = drained.getAcquire();
+      taskLimit = oldest + tasks;
+      recordLimit =
+          records + (oldest == nextTask ? nextRecord : notes[index(oldest) + FIRST_RECORD]);
+      if (!hasRoom(step.width())) {
+        dropped.addAndGet(step.width());
+        return 0;
+      }
     }
-    int i = index(next);
-    numbers[i] = step.number();
-    enqueued[i] = System.nanoTime();
-    firstRecords[i] = nextRecord;
-    firstLanes[i] = step.first();
-    widths[i] = step.width();
-    labels[i] = operator.label();
+    int i = index(nextTask++);
+    notes[i + NUMBER] = step.number();
+    notes[i + FIRST_RECORD] = nextRecord;
+    notes[i + PLACEMENT] =
+        (long) operator.ordinal() << 32 | (long) step.width() << 16 | step.first();
     nextRecord += step.width();
-    written.setRelease(next + 1);
     return device + offset(i);
+  }
+
+  /** For the producer, before each commit. The clock is too slow to read for every task. */
+  void enqueueClaimed() {
+    long now = System.nanoTime();
+    for (long task = written.getPlain(); task < nextTask; task++) {
+      notes[index(task) + ENQUEUED] = now;
+    }
+    written.setRelease(nextTask);
   }
 
   /**
@@ -132,7 +146,7 @@ final class Tracepoints {
     LockSupport.unpark(drainer);
     done.join();
     for (long task = drained.get(); task < written.get(); task++) {
-      dropped.addAndGet(widths[index(task)]);
+      dropped.addAndGet(width(index(task)));
     }
     reportDropped();
     if (drained.get() == written.get()) {
@@ -166,9 +180,11 @@ final class Tracepoints {
     long end = begin;
     long from = 0;
     long size = 0;
-    for (long limit = written.getAcquire(); end < limit && numbers[index(end)] <= ended; end++) {
+    for (long limit = written.getAcquire();
+        end < limit && notes[index(end) + NUMBER] <= ended;
+        end++) {
       int i = index(end);
-      long more = (long) widths[i] * RECORD_BYTES;
+      long more = (long) width(i) * RECORD_BYTES;
       from = end == begin ? offset(i) : from;
       if (offset(i) != from + size || size + more > CHUNK_BYTES) {
         break;
@@ -191,28 +207,28 @@ final class Tracepoints {
 
   private void alignClocks(int i, long from) {
     for (Stay next = stays.peek();
-        next != null && next.position < numbers[i];
+        next != null && next.position < notes[i + NUMBER];
         next = stays.peek()) {
       launched = stays.remove().launched;
     }
-    long earliest = Math.max(enqueued[i], launched);
-    for (int tile = 0; tile < widths[i]; tile++) {
+    long earliest = Math.max(notes[i + ENQUEUED], launched);
+    for (int tile = 0; tile < width(i); tile++) {
       clockOffset = Math.max(clockOffset, earliest - started(record(i, tile, from)));
     }
   }
 
   private void report(int i, long from) {
-    for (int tile = 0; tile < widths[i]; tile++) {
+    for (int tile = 0; tile < width(i); tile++) {
       long at = record(i, tile, from);
       long started = started(at) + clockOffset;
       long nanos = Integer.toUnsignedLong(chunk.get(JAVA_INT, at + Tracepoint.NANOS.offset()));
       int code = chunk.get(JAVA_INT, at + Tracepoint.CODE.offset());
-      int lane = (firstLanes[i] + tile) % lanes;
+      int lane = ((char) notes[i + PLACEMENT] + tile) % lanes;
       observer.ran(
-          numbers[i],
-          labels[i],
+          notes[i + NUMBER],
+          OPERATORS[(int) (notes[i + PLACEMENT] >> 32)].label(),
           lane,
-          enqueued[i],
+          notes[i + ENQUEUED],
           started,
           started + nanos,
           code >>> 1,
@@ -236,11 +252,19 @@ final class Tracepoints {
     return offset(i) - from + (long) tile * RECORD_BYTES;
   }
 
+  private boolean hasRoom(int width) {
+    return nextTask < taskLimit && nextRecord + width <= recordLimit;
+  }
+
+  private int width(int i) {
+    return (char) (notes[i + PLACEMENT] >> 16);
+  }
+
   private long offset(int i) {
-    return firstRecords[i] % records * RECORD_BYTES;
+    return notes[i + FIRST_RECORD] % records * RECORD_BYTES;
   }
 
   private int index(long task) {
-    return (int) task & (tasks - 1);
+    return ((int) task & (tasks - 1)) * NOTES;
   }
 }

@@ -37,10 +37,19 @@ final class Waiter {
 
   /** The same, or only until something else has happened. */
   void await(long position, BooleanSupplier sooner) {
-    if (ring.retired() < position && !spin(position, sooner)) {
+    await(position, sooner, MAX_SPINNERS);
+  }
+
+  private void await(long position, BooleanSupplier sooner, int mostSpinners) {
+    if (ring.retired() < position && !spin(position, sooner, mostSpinners)) {
       sleepUntil(position, false);
     }
     launcher.requireSound(); // A stay behind one that failed retires its own slots all the same.
+  }
+
+  /** For the producer. Every thread waits for that, so it spins however many others do. */
+  void awaitRoom(long position) {
+    await(position, () -> false, Integer.MAX_VALUE);
   }
 
   /** The same, until the worker has also parked there or later. */
@@ -82,13 +91,13 @@ final class Waiter {
   }
 
   @SuppressWarnings("ThreadPriorityCheck") // A long spin offers its core to threads with work.
-  private boolean spin(long position, BooleanSupplier sooner) {
+  private boolean spin(long position, BooleanSupplier sooner, int mostSpinners) {
     if (Thread.currentThread().isVirtual()) {
       return false;
     }
     try {
       long began = System.nanoTime();
-      long limit = spinners.incrementAndGet() <= MAX_SPINNERS ? spinNanos : 0;
+      long limit = spinners.incrementAndGet() <= mostSpinners ? spinNanos : 0;
       for (long spent = 0; spent < limit; spent = System.nanoTime() - began) {
         if (sooner.getAsBoolean() || ring.retired() >= position) {
           return true;
