@@ -45,6 +45,8 @@ def test_short_runs_and_those_among_large_operations_are_left_to_pytorch(x, devi
                 x.neg(), other()
             stats = hotlane.stats(reset=True)
             assert (stats["served"], stats["reasons"]["load"]) == (tried, 50 - tried)
-            getattr(torch, device).synchronize()
+            for _ in range(10):  # The last of these finds the stream idle, also on a busy card.
+                getattr(torch, device).synchronize()
+                x.neg()
             chain(x), chain(x)
         assert hotlane.stats()["served"] > 100
