@@ -51,6 +51,22 @@ class FallbackTest {
   }
 
   @Test
+  void aProductTakesItsNormAlong() {
+    try (Hotlane gpu = without(TestRuntimes.options(), "mat_mul");
+        var _ = gpu.scope()) {
+      Tensor x = gpu.tensor(new float[] {1, 1, 3, 3, 8, 0, 8, 0}, 2, 4);
+      Tensor scale = gpu.tensor(new float[] {1, 2, 3, 4});
+      Tensor weight = gpu.tensor(new float[] {1, 10, 100, 1000}, 1, 4);
+      String tasks =
+          gpu.explain(() ->
+              assertThat(x.layerNorm(scale, null, 0).linear(weight).add(1).toFloatArray())
+                  .containsExactly(4280, -3718));
+      assertThat(tasks).contains("layerNorm, matmul, add");
+      assertThat(gpu.stats().fallbacks()).isEqualTo(1);
+    }
+  }
+
+  @Test
   void aBadIndexStillFailsItsResult() {
     try (Hotlane gpu = without(TestRuntimes.options(), "index");
         var _ = gpu.scope()) {

@@ -14,6 +14,7 @@ import dev.hotlane.ring.Timing;
 import dev.hotlane.tier.Toolchain;
 import java.time.Duration;
 import java.util.List;
+import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -22,6 +23,7 @@ import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Tier 1, on the card or on the host build. */
@@ -53,6 +55,19 @@ class NativeCodeTest {
     }
   }
 
+  @ParameterizedTest
+  @EnumSource(names = {"F32", "BF16"})
+  void aHotProductWithNoEpilogueIsCompiledForItsType(DType type) {
+    try (Hotlane gpu = openWhereAllIsHot();
+        var _ = gpu.scope()) {
+      var random = new SplittableRandom(1);
+      Tensor x = Transfer.upload(gpu, Array.random(random, type, 3, 64));
+      Tensor weight = Transfer.upload(gpu, Array.random(random, type, 20, 64));
+      Array interpreted = read(gpu, () -> x.linear(weight));
+      untilNative(gpu, () -> x.linear(weight), got -> Transfer.assertSameBits(got, interpreted));
+    }
+  }
+
   @Test
   void aHotProgramIsCompiledOnceForAllShapesAndConstants() {
     try (Hotlane gpu = open(TestRuntimes.card())) {
@@ -76,10 +91,7 @@ class NativeCodeTest {
 
   @Test
   void randomProgramsKeepTheirBitsAsTheirCodeArrives() {
-    Timing usual = TestRuntimes.timing();
-    var eager =
-        new Timing(usual.idle(), usual.stay(), usual.deadline(), usual.spin(), 0, Duration.ZERO);
-    try (Hotlane gpu = TestRuntimes.on(TestRuntimes.card(), TestRuntimes.options(), eager)) {
+    try (Hotlane gpu = openWhereAllIsHot()) {
       for (long seed = 9_000_000; seed < 9_000_000 + SEEDS; seed++) {
         Checker checker = Checker.inStep(gpu, Generator.program(seed, 3000)).withCuts(0);
         awaitCompiler();
@@ -216,6 +228,13 @@ class NativeCodeTest {
 
   private static Hotlane open(Card card) {
     return TestRuntimes.on(card, TestRuntimes.options(), TestRuntimes.timing());
+  }
+
+  private static Hotlane openWhereAllIsHot() {
+    Timing usual = TestRuntimes.timing();
+    var eager =
+        new Timing(usual.idle(), usual.stay(), usual.deadline(), usual.spin(), 0, Duration.ZERO);
+    return TestRuntimes.on(TestRuntimes.card(), TestRuntimes.options(), eager);
   }
 
   /** Twenty additions, of which no operator was defined. */

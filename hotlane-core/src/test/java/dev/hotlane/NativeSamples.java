@@ -60,6 +60,15 @@ public final class NativeSamples {
           });
     }
     calls.put(
+        "product of normed rows, with an epilogue",
+        (gpu, n) -> {
+          int depth = Math.min(4 * n, 128);
+          Tensor w = random(gpu, DType.F32, 20, depth);
+          Tensor scale = random(gpu, DType.F32, depth);
+          Tensor x = random(gpu, DType.F32, 3, depth);
+          return swish.apply(x.layerNorm(scale, scale, 1e-5).linear(w), 0.5);
+        });
+    calls.put(
         "product of one row with weights that lie the other way",
         (gpu, n) ->
             swish.apply(random(gpu, DType.F32, 1, n), 0.5).matmul(random(gpu, DType.F32, n, 20)));

@@ -4,6 +4,7 @@ import dev.hotlane.QueueState;
 import dev.hotlane.memory.Block;
 import dev.hotlane.task.Backend;
 import dev.hotlane.task.Counter;
+import dev.hotlane.task.Expression;
 import dev.hotlane.task.Observer;
 import dev.hotlane.task.Operand;
 import dev.hotlane.task.Placement;
@@ -105,11 +106,40 @@ public final class CpuBackend implements Backend {
         runEpilogue(product.epilogue(), product.out());
       }
       case Task.MatMul product -> {
-        crew.run(ProductWork.of(product));
+        multiply(product);
         runEpilogue(product.epilogue(), product.out());
       }
       case Task.Attention attention -> crew.run(new AttentionWork(attention));
       case Task.Index index -> crew.run(new IndexWork(index));
+    }
+  }
+
+  /** Only a task that was meant for a GPU has a norm. */
+  private void multiply(Task.MatMul t) {
+    if (t.normalization() == null) {
+      crew.run(ProductWork.of(t));
+      return;
+    }
+    try (var arena = Arena.ofConfined()) {
+      Expression rows = Expression.ofMatrix(t.x(), t.rows(), t.depth());
+      long bytes = (long) rows.count() * rows.type().byteSize();
+      long address = arena.allocate(bytes, Block.ALIGNMENT).address();
+      var normed =
+          new Operand(Operand.Kind.MEMORY, rows.type(), null, address, bytes, new int[] {1});
+      run(new Task.Norm(rows, t.depth(), t.normalization(), normed));
+      Operand x = normed.withStrides(t.depth(), 1);
+      multiply(
+          new Task.MatMul(
+              t.batch(),
+              t.rows(),
+              t.columns(),
+              t.depth(),
+              x,
+              null,
+              t.weights(),
+              t.bias(),
+              t.out(),
+              null));
     }
   }
 

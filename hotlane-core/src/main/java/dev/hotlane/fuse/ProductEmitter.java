@@ -1,5 +1,7 @@
 package dev.hotlane.fuse;
 
+import dev.hotlane.memory.Block;
+import dev.hotlane.op.Layout;
 import dev.hotlane.task.Backend;
 import dev.hotlane.task.Expression;
 import dev.hotlane.task.Operand;
@@ -11,6 +13,9 @@ import org.jspecify.annotations.Nullable;
 final class ProductEmitter {
   /** Every lane of a product computes the whole prologue, so it must be short. */
   private static final int MAX_PROLOGUE = 16;
+
+  /** See {@link Task.MatMul#normalization}. */
+  private static final int CHUNK_BYTES = 16;
 
   private final Emitter emitter;
   private final Backend backend;
@@ -48,19 +53,20 @@ final class ProductEmitter {
   private @Nullable View storeOperands(Recipe.Product product) {
     emitter.store(product.weights().value());
     emitter.storeIfPresent(product.bias());
-    if (!product.oneRow) {
-      emitter.store(product.x().value());
-      return null;
-    }
     Recipe.Norm norm = prologueNorm(product);
-    if (norm == null) {
-      return product.x();
+    if (norm != null) {
+      // What is normalised is usually wanted again, as the next residual.
+      emitter.store(norm.x().value());
+      emitter.storeIfPresent(norm.weight());
+      emitter.storeIfPresent(norm.bias());
     }
-    // What is normalised is usually wanted again, as the next residual.
-    emitter.store(norm.x().value());
-    emitter.storeIfPresent(norm.weight());
-    emitter.storeIfPresent(norm.bias());
-    return norm.x();
+    if (product.oneRow) {
+      return norm == null ? product.x() : norm.x();
+    }
+    if (norm == null || !allInChunks(product, norm)) {
+      emitter.store(product.x().value());
+    }
+    return null;
   }
 
   /** Any prologue has been traced in {@code input}, and any epilogue in {@code output}. */
@@ -69,7 +75,7 @@ final class ProductEmitter {
     access.forbid(kills.failure(product));
     Recipe.Norm norm = prologueNorm(product);
     Expression row = product.oneRow ? input.expression(access) : null;
-    Operand x = product.oneRow ? null : access.read(product.x());
+    Operand x = product.oneRow ? null : rows(product, norm, access);
     Task.Normalization normalization = null;
     if (norm != null) {
       normalization = emitter.normalization(norm, access);
@@ -101,7 +107,8 @@ final class ProductEmitter {
     } else if (x != null) {
       int rows = product.x().layout().size(-2);
       backend.submit(
-          new Task.MatMul(batch, rows, columns, depth, x, weights, bias, sums, epilogue));
+          new Task.MatMul(
+              batch, rows, columns, depth, x, normalization, weights, bias, sums, epilogue));
     }
   }
 
@@ -121,13 +128,49 @@ final class ProductEmitter {
     return product.recipe instanceof Recipe.Product recipe && recipe.x().value().recipe != null;
   }
 
-  private static Recipe.@Nullable Norm prologueNorm(Recipe.Product product) {
-    return product.oneRow
-            && product.x().value().recipe instanceof Recipe.Norm norm
-            && norm.isSeenWholeBy(product.x())
-            && product.weights().layout().rank() == 2
-            && norm.layout.size(-1) == product.weights().layout().size(-1) // Not so for a column.
-        ? norm
-        : null;
+  private static Operand rows(Recipe.Product product, Recipe.@Nullable Norm norm, Access access) {
+    return norm == null
+        ? access.read(product.x())
+        : access.read(Operand.Kind.MEMORY, norm.x(), new int[] {norm.layout.size(-1), 1});
+  }
+
+  private Recipe.@Nullable Norm prologueNorm(Recipe.Product product) {
+    Layout x = product.x().layout();
+    Layout weights = product.weights().layout();
+    if (!(product.x().value().recipe instanceof Recipe.Norm norm)
+        || weights.rank() != 2
+        || norm.layout.size(-1) != weights.size(1)) { // Not so for a column.
+      return null;
+    }
+    boolean rides =
+        product.oneRow
+            ? norm.isSeenWholeBy(product.x())
+            : x.covers(norm.layout.count())
+                && norm.x().layout().isContiguous()
+                && backend.normalizesRows(
+                    x.size(0), weights.size(0), x.size(1), product.x().type());
+    return rides ? norm : null;
+  }
+
+  /** They must have been stored. */
+  private static boolean allInChunks(Recipe.Product product, Recipe.Norm norm) {
+    View weights = product.weights();
+    int each = CHUNK_BYTES / weights.type().byteSize();
+    return (weights.layout().size(1) | weights.layout().strides()[0]) % each == 0
+        && startsAChunk(weights)
+        && startsAChunk(norm.x())
+        && startsAChunk(norm.weight())
+        && startsAChunk(norm.bias());
+  }
+
+  private static boolean startsAChunk(@Nullable View view) {
+    if (view == null) {
+      return true;
+    }
+    Block block = view.value().block;
+    Layout layout = view.layout();
+    return block != null
+        && layout.strides()[layout.rank() - 1] == 1
+        && (block.address() + (long) layout.offset() * view.type().byteSize()) % CHUNK_BYTES == 0;
   }
 }

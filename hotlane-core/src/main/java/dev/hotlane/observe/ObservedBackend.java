@@ -1,5 +1,6 @@
 package dev.hotlane.observe;
 
+import dev.hotlane.DType;
 import dev.hotlane.QueueState;
 import dev.hotlane.memory.Block;
 import dev.hotlane.stream.KernelHost;
@@ -30,6 +31,11 @@ public final class ObservedBackend implements Backend {
       explanation.submitted(task);
     }
     backend.submit(task);
+  }
+
+  @Override
+  public boolean normalizesRows(int rows, int columns, int depth, DType type) {
+    return backend.normalizesRows(rows, columns, depth, type);
   }
 
   /** Null if the back end runs no CUDA kernels. */

@@ -29,10 +29,12 @@ final class TaskText {
           case Task.Softmax t -> rows(t.value(), "softmax", t.length());
           case Task.Norm t -> rows(t.value(), name(t.normalization()), t.length());
           case Task.MatVec t -> matVec(t);
-          case Task.MatMul t ->
-              followedBy(
-                  product(t.batch(), t.rows(), t.depth(), t.columns(), t.bias(), t.out()),
-                  t.epilogue());
+          case Task.MatMul t -> {
+            add(t.normalization());
+            yield followedBy(
+                product(t.batch(), t.rows(), t.depth(), t.columns(), t.bias(), t.out()),
+                t.epilogue());
+          }
           case Task.Attention t -> {
             steps.add("scaledDotProductAttention");
             yield "%dx%dx%dx%d over %d keys, %s"
@@ -66,9 +68,7 @@ final class TaskText {
 
   private String matVec(Task.MatVec task) {
     add(task.x());
-    if (task.normalization() != null) {
-      steps.add(name(task.normalization()));
-    }
+    add(task.normalization());
     return followedBy(
         product(task.batch(), 1, task.depth(), task.columns(), task.bias(), task.out()),
         task.epilogue());
@@ -93,6 +93,12 @@ final class TaskText {
       text.append(size).append('x');
     }
     return text + "%dx%d by %dx%d %s".formatted(rows, depth, depth, columns, out.type());
+  }
+
+  private void add(Task.@Nullable Normalization normalization) {
+    if (normalization != null) {
+      steps.add(name(normalization));
+    }
   }
 
   private void add(Expression value) {

@@ -1,5 +1,6 @@
 package dev.hotlane.ring;
 
+import dev.hotlane.DType;
 import dev.hotlane.memory.Block;
 import dev.hotlane.op.Program;
 import dev.hotlane.ring.Wire.Axis;
@@ -7,6 +8,7 @@ import dev.hotlane.schedule.Scheduler;
 import dev.hotlane.task.Expression;
 import dev.hotlane.task.Operand;
 import dev.hotlane.task.Task;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,6 +18,14 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("EnumOrdinal") // Never stored: the device's numbering is generated to match.
 final class Links {
   private static final long[] NO_CODE = {};
+
+  private static final Expression[] TYPES =
+      Stream.of(DType.values())
+          .map(type -> {
+            var nothing = new Program(NO_CODE, NO_CODE, 0, false, false);
+            return new Expression(new int[] {1}, 1, type, new Operand[0], nothing);
+          })
+          .toArray(Expression[]::new);
 
   private final Descriptor out;
   private final Scheduler scheduler;
@@ -133,6 +143,11 @@ final class Links {
     out.link(at, Wire.Expression.CODE, out.append(program.code()));
     out.link(at, Wire.Expression.CONSTANTS, out.append(program.constants()));
     return at;
+  }
+
+  /** For a descriptor with no expression: lets native code know its type. */
+  void noteType(DType type) {
+    first = TYPES[type.ordinal()];
   }
 
   /** Puts other addresses into the one expression, and the output, of the descriptor before. */

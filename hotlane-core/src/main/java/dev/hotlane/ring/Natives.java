@@ -19,7 +19,7 @@ final class Natives {
    */
   private static final int STEPS_WORTH_A_CALL = 4;
 
-  /** What a one-row product spends on finding its way among the types, counted in steps. */
+  /** What a product spends on finding its way among the types, counted in steps. */
   private static final int TYPE_STEPS = 4;
 
   /**
@@ -58,7 +58,7 @@ final class Natives {
   /** For the producer: the id of the native code for a descriptor on that many lanes, or 0. */
   int bind(Operator operator, int width, Expression first, @Nullable Expression second) {
     long steps = steps(first, width) + (second == null ? 0 : steps(second, width));
-    steps += operator == Operator.VEC_MAT ? TYPE_STEPS : 0;
+    steps += operator == Operator.VEC_MAT || operator == Operator.MAT_MUL ? TYPE_STEPS : 0;
     boolean defined = first.program().defined() || (second != null && second.program().defined());
     if (!defined && steps < (operator.isCalled() ? 1 : STEPS_WORTH_A_CALL)) {
       return 0;

@@ -1,5 +1,6 @@
 package dev.hotlane.ring;
 
+import dev.hotlane.DType;
 import dev.hotlane.ring.Wire.Epilogue;
 import dev.hotlane.ring.Wire.MatMul;
 import dev.hotlane.ring.Wire.MatVec;
@@ -91,16 +92,24 @@ final class ProductEncoder {
     out.put(at, MatMul.BATCH_RANK, Math.max(1, task.batch().length));
     out.put(at, MatMul.SPLIT_SHIFT, cut.splitShift());
     out.put(at, MatMul.TALL_SHIFT, cut.tallShift());
+    out.put(at, MatMul.HEIGHT_SHIFT, cut.heightShift());
+    if (task.normalization() != null) {
+      out.put(at, MatMul.NORMED_PITCH, Tiling.normedPitch(task.depth(), task.out().type()));
+    }
     out.putFlag(at, MatMul.PASSING, passes(task.weights()));
     out.putFlag(at, MatMul.X_ALIGNED, inChunks(task.x(), task.depth()));
     out.putFlag(at, MatMul.WEIGHTS_ALIGNED, inChunks(task.weights(), task.depth()));
     out.link(at, MatMul.BATCH, batch(task.batch()));
     out.link(at, MatMul.X, matrices(task.x()));
+    out.link(at, MatMul.NORMALIZATION, links.normalization(task.normalization()));
     out.link(at, MatMul.WEIGHTS, matrices(task.weights()));
     out.putFlag(at, MatMul.WEIGHTS_FINAL, links.lastReadIsFinal());
     out.link(at, MatMul.BIAS, links.input(task.bias()));
     out.link(at, MatMul.OUT, links.output(task.out()));
     out.link(at, MatMul.EPILOGUE, epilogue(rides ? epilogue : null));
+    if (!rides && task.out().type() != DType.F64) {
+      links.noteType(task.out().type());
+    }
     producer.end(Operator.MAT_MUL, width);
     if (epilogue != null && !rides) {
       maps.accept(epilogue.reading(task.out()));

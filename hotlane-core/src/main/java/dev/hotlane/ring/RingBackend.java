@@ -1,11 +1,11 @@
 package dev.hotlane.ring;
 
+import dev.hotlane.DType;
 import dev.hotlane.HotlaneException;
 import dev.hotlane.QueueState;
 import dev.hotlane.kernel.Image;
 import dev.hotlane.kernel.Loaded;
 import dev.hotlane.memory.Block;
-import dev.hotlane.op.Program;
 import dev.hotlane.stream.KernelHost;
 import dev.hotlane.stream.Streams;
 import dev.hotlane.task.Backend;
@@ -25,27 +25,12 @@ import org.jspecify.annotations.Nullable;
 /** The back end that runs tasks on a card's resident worker. A ticket is a position in the ring. */
 public final class RingBackend implements Backend, KernelHost {
   /**
-   * A product goes to cuBLAS once a warp would walk this much depth, tile after tile. That takes
-   * about as long as leaving, the library's launch and coming back. The half types, which have the
-   * tensor cores, go this many times further.
-   */
-  private static final long LIBRARY_DEPTH = 512;
-
-  private static final int HALVES_FURTHER = 2;
-
-  /** So does one of this many units for each lane: however shallow, each is a trip to memory. */
-  private static final int LIBRARY_ROUNDS = 16;
-
-  /**
    * Users' kernels in a row share a fence, but only this many, so that the ring holds them back.
    */
   private static final int MAX_SHARED_FENCE = 1024;
 
   /** A library call counts for this many, since only a fence shows a waiter its progress. */
   private static final int LIBRARY_SHARE = MAX_SHARED_FENCE / 16;
-
-  private static final Program COPY = new Program(new long[0], new long[0], 1, false, false);
-  private static final Program WIDE_COPY = new Program(new long[0], new long[0], 1, true, false);
 
   private final Card card;
   private final Tiling tiling;
@@ -150,15 +135,17 @@ public final class RingBackend implements Backend, KernelHost {
     }
   }
 
+  @Override
+  public boolean normalizesRows(int rows, int columns, int depth, DType type) {
+    return tiling.normalizesRows(rows, columns, depth, type);
+  }
+
   /**
    * The worker finishes all earlier tasks and leaves before the library starts, and returns after
    * it ends. So the call is ordered with everything, and the scheduler need not hear of it.
    */
   private boolean sentToLibrary(Task.MatMul product, Interludes between) {
-    Tiling.Cut cut = tiling.cut(product);
-    long rounds = Math.ceilDiv(cut.units(), tiling.lanes());
-    long furthest = LIBRARY_DEPTH * (product.out().type().byteSize() == 2 ? HALVES_FURTHER : 1);
-    if (rounds < LIBRARY_ROUNDS && rounds * (product.depth() >> cut.splitShift()) < furthest) {
+    if (!tiling.suitsLibrary(tiling.cut(product), product.depth(), product.out().type())) {
       return false;
     }
     Gemm gemm = Gemm.of(product);
@@ -239,10 +226,7 @@ public final class RingBackend implements Backend, KernelHost {
   }
 
   private static Task broadcast(Operand row, int rows, int columns, Operand out) {
-    Operand[] inputs = {row.withStrides(0, row.strides()[0])};
-    Program program = out.type().byteSize() == Long.BYTES ? WIDE_COPY : COPY;
-    var value =
-        new Expression(new int[] {rows, columns}, rows * columns, out.type(), inputs, program);
+    Expression value = Expression.ofMatrix(row.withStrides(0, row.strides()[0]), rows, columns);
     return new Task.Map(value, out.withStrides(columns, 1));
   }
 

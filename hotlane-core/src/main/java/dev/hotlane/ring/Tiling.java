@@ -1,5 +1,6 @@
 package dev.hotlane.ring;
 
+import dev.hotlane.DType;
 import dev.hotlane.task.Task;
 
 /**
@@ -15,6 +16,11 @@ record Tiling(int lanes, int threads) {
 
   /** How much of its queries' results a warp works out in attention on the tensor cores. */
   static final int ATTENTION_SLICE = 64;
+
+  /** The longest rows that a product with several of them normalises, and its room for that. */
+  static final int MAX_NORMED_DEPTH = 1024;
+
+  static final int MAX_NORMED_BYTES = 55 * 1024 + 256;
 
   static final int PARTIAL_BYTES = 16;
 
@@ -33,8 +39,23 @@ record Tiling(int lanes, int threads) {
   /** The depth of a tile that a warp loads in one trip to memory, for the tensor cores. */
   private static final int TRIP_DEPTH = 128;
 
-  /** Without them the sums take longer than the trip, so the depth is spread more thinly. */
+  /** The same without them. */
+  private static final int PLAIN_TRIP_DEPTH = 48;
+
+  /** Plain sums take longer than the trip, so their depth is spread more thinly. */
   private static final int PLAIN_DEPTH = 32;
+
+  /**
+   * A product goes to cuBLAS once a warp would walk this much depth, tile after tile. That takes
+   * about as long as leaving, the library's launch and coming back. The half types, which have the
+   * tensor cores, go this many times further.
+   */
+  private static final long LIBRARY_DEPTH = 512;
+
+  private static final int HALVES_FURTHER = 2;
+
+  /** So does one of this many units for each lane: however shallow, each is a trip to memory. */
+  private static final int LIBRARY_ROUNDS = 16;
 
   private static final int BYTES_PER_TRANSFER_LANE = 32 * 1024;
 
@@ -133,33 +154,75 @@ record Tiling(int lanes, int threads) {
    *
    * @param splitShift 2 to this power is the warps that share the depth of a tile
    * @param tallShift 2 to this power is the tiles of a unit that lie one above another
+   * @param heightShift 2 to this power is the rows of a unit
    */
-  record Cut(int splitShift, int tallShift, long units) {}
+  record Cut(int splitShift, int tallShift, int heightShift, long units) {}
 
-  /**
-   * The depth is split for as long as that shortens a warp's wait, and there are warps to spare.
-   */
   Cut cut(Task.MatMul task) {
-    int products = count(task.batch());
-    int rows = task.rows();
-    int columns = task.columns();
-    int each = task.out().type().byteSize() == 2 ? TRIP_DEPTH : PLAIN_DEPTH;
-    int warps = threads / WARP;
+    return cut(count(task.batch()), task.rows(), task.columns(), task.depth(), task.out().type());
+  }
+
+  private Cut cut(int products, int rows, int columns, int depth, DType type) {
+    boolean plain = type.byteSize() > 2;
     // It sets the order of the sums, so it does not depend on which rows are called a batch.
     long tiles = Math.ceilDiv((long) products * rows, TILE) * Math.ceilDiv(columns, TILE);
-    int splits = 1;
-    while (splits < warps
-        && splits * each < task.depth()
-        && tiles * 2 * splits <= (long) lanes * warps) {
-      splits *= 2;
-    }
-    int down = Math.ceilDiv(rows, TILE);
-    int tall = Math.min(Integer.highestOneBit(Math.min(down, 4)), warps / splits);
-    int wide = warps / splits / tall * TILE;
+    int splits = splits(tiles, depth, plain);
+    int warps = threads / WARP / splits;
+    int tall = Math.min(Integer.highestOneBit(Math.min(Math.ceilDiv(rows, TILE), 4)), warps);
+    long across = (long) products * Math.ceilDiv(columns, warps / tall * TILE);
+    // Plain sums take as long as a tile is high, so it is halved if that leaves half the lanes
+    // free.
+    boolean low = plain && tall == 1 && across * Math.ceilDiv(rows, TILE / 2) <= lanes / 2;
+    int height = low ? TILE / 2 : tall * TILE;
     return new Cut(
         Integer.numberOfTrailingZeros(splits),
         Integer.numberOfTrailingZeros(tall),
-        (long) products * Math.ceilDiv(down, tall) * Math.ceilDiv(columns, wide));
+        Integer.numberOfTrailingZeros(height),
+        across * Math.ceilDiv(rows, height));
+  }
+
+  /**
+   * The depth is split for as long as that shortens a warp's wait, and there are warps to spare.
+   * Only saving a whole trip to memory is worth more than half of them.
+   */
+  private int splits(long tiles, int depth, boolean plain) {
+    int warps = threads / WARP;
+    int splits = 1;
+    for (; splits < warps && tiles * 2 * splits <= (long) lanes * warps; splits *= 2) {
+      boolean narrow = tiles * 4 * splits <= (long) lanes * warps;
+      if (depth <= splits * (!plain ? TRIP_DEPTH : narrow ? PLAIN_DEPTH : PLAIN_TRIP_DEPTH)) {
+        break;
+      }
+    }
+    return splits;
+  }
+
+  /** Whether a product that is cut so is better left to cuBLAS. */
+  boolean suitsLibrary(Cut cut, int depth, DType type) {
+    long rounds = Math.ceilDiv(cut.units(), lanes);
+    long furthest = LIBRARY_DEPTH * (type.byteSize() == 2 ? HALVES_FURTHER : 1);
+    return rounds >= LIBRARY_ROUNDS || rounds * (depth >> cut.splitShift()) >= furthest;
+  }
+
+  /**
+   * Whether the lanes of a product can normalise its rows. Each must have one unit, of one row of
+   * tiles, and the norm by itself would have to give a thread at most one run of a row.
+   */
+  boolean normalizesRows(int rows, int columns, int depth, DType type) {
+    if (depth > Math.min(MAX_NORMED_DEPTH, 4 * rowTeam(rows, depth))) {
+      return false;
+    }
+    Cut cut = cut(1, rows, columns, depth, type);
+    int lines = Math.min(rows, 1 << cut.heightShift()) + 2; // With the weight and the bias.
+    return cut.units() <= lanes
+        && cut.tallShift() == 0
+        && lines * normedPitch(depth, type) <= MAX_NORMED_BYTES
+        && !suitsLibrary(cut, depth, type);
+  }
+
+  /** An odd number of half lines of the cache, so that two rows are in different banks. */
+  static int normedPitch(int depth, DType type) {
+    return (Math.ceilDiv(depth * type.byteSize(), 64) | 1) * 64;
   }
 
   /** The units of attention on the tensor cores; 0 if it has the wrong type or too few queries. */

@@ -52,6 +52,8 @@ public final class Worker {
     constant(text, "INTERPRETED_LOADS", Packing.LOADS_AT_ONCE);
     constant(text, "SUMS", Packing.SUMS);
     constant(text, "MAX_ROW_BYTES", Task.MatVec.MAX_ROW_BYTES);
+    constant(text, "MAX_NORMED_DEPTH", Tiling.MAX_NORMED_DEPTH);
+    constant(text, "MAX_NORMED_BYTES", Tiling.MAX_NORMED_BYTES);
     constant(text, "MAX_WIDTH", Task.Attention.MAX_WIDTH);
     constant(text, "ATTENTION_SLICE", Tiling.ATTENTION_SLICE);
     constant(text, "TILE", Tiling.TILE);

@@ -1,5 +1,6 @@
 package dev.hotlane.task;
 
+import dev.hotlane.DType;
 import dev.hotlane.QueueState;
 import dev.hotlane.memory.Block;
 import dev.hotlane.memory.MemorySource;
@@ -16,6 +17,14 @@ public interface Backend extends MemorySource, AutoCloseable {
 
   /** Queues a task, or runs it at once. */
   void submit(Task task);
+
+  /**
+   * Whether a product of these sizes, with no batch, is the quicker for normalising its own rows.
+   * The answer never changes.
+   */
+  default boolean normalizesRows(int rows, int columns, int depth, DType type) {
+    return false;
+  }
 
   /** Queues a user's kernel. Only a back end that could load it is ever given one. */
   default void launch(KernelLaunch launch) {

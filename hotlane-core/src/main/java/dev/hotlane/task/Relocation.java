@@ -52,6 +52,7 @@ public final class Relocation {
               t.columns(),
               t.depth(),
               at(t.x()),
+              t.normalization() == null ? null : norm(t.normalization()),
               at(t.weights()),
               ifAny(t.bias()),
               at(t.out()),

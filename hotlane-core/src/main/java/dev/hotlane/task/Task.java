@@ -106,6 +106,9 @@ public sealed interface Task {
    * The same sum as {@link MatVec}, for any number of rows {@code m} and for f64 too.
    *
    * @param x strides over {@code batch}, then m, then k
+   * @param normalization applied to each row of {@code x} first, exactly as {@link Norm} would.
+   *     Only where {@link Backend#normalizesRows} says so, and where every row of {@code x} and of
+   *     the weights, and both of its vectors, are whole runs of 16 aligned bytes
    */
   record MatMul(
       int[] batch,
@@ -113,6 +116,7 @@ public sealed interface Task {
       int columns,
       int depth,
       Operand x,
+      @Nullable Normalization normalization,
       Operand weights,
       @Nullable Operand bias,
       Operand out,

@@ -7,9 +7,16 @@
 // A real call saves up to 60 registers for each of 512 threads, which is more memory traffic than
 // a small task has. So it is for rare or long work only.
 #define HL_COLD static __device__ __noinline__
+// Native code saves only a few. This must precede both the function and the call. NVRTC 13.0 rejects
+// it where a function and a table that holds it are in one unit, as the worker's own operators are.
+#if __CUDACC_VER_MAJOR__ >= 13
+#define HL_LIGHT_CALL _Pragma("nv_abi preserve_n_data(8) preserve_n_control(2)")
+#else
+#define HL_LIGHT_CALL
+#endif
 #define HL_TABLE static __device__ const
 #define HL_LINKED_TABLE extern __constant__ const
-#define HL_LINKED_FUNCTION extern "C" __device__
+#define HL_LINKED_FUNCTION HL_LIGHT_CALL extern "C" __device__
 #define HL_KERNEL(threads) extern "C" __global__ __launch_bounds__(threads, 1)
 #define HL_UNROLL _Pragma("unroll")
 #define HL_NO_UNROLL _Pragma("unroll 1")
@@ -110,6 +117,13 @@ HL_INLINE Bytes16 load_weights(const Bytes16* at, u64 policy) {
                : "l"(at), "l"(policy));
   return v;
 }
+
+// Copies 16 bytes to shared memory through no register. A thread's copies have arrived once it has
+// awaited them.
+HL_INLINE void start_copy(char* to, const char* from) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" : : "r"((u32)__cvta_generic_to_shared(to)), "l"(from) : "memory");
+}
+HL_INLINE void await_copies() { asm volatile("cp.async.wait_all;" : : : "memory"); }
 
 // Into the cache that all multiprocessors share, which is coherent: safe even before a wait.
 HL_INLINE void prefetch_shared_cache(const void* at) {

@@ -1,15 +1,17 @@
 // One warp's share of a product with several rows.
 //
-// It sums a tile of 16 rows by 16 columns, straight from memory, in steps of 64 bytes of depth. `splits`
+// It sums a tile of 16 or 8 rows by 16 columns, straight from memory, in steps of 64 bytes of depth. `splits`
 // warps share a tile by taking the steps in turn, and each leaves its sums in its own part of the staging.
 #pragma once
 #include "epilogue.cuh"
+#include "normedrows.cuh"
 
 constexpr int STEP_BYTES = 64;
 constexpr int TILE_PITCH = TILE + 1;
 constexpr int TILE_BYTES = TILE * TILE_PITCH * 8;
 static_assert(MAX_THREADS / WARP * TILE_BYTES + MAX_REGISTERS * ArenaRegisters<One>::BYTES_EACH <= WORKSPACE_BYTES,
               "sums of f64 and an epilogue's registers must fit");
+static_assert(MAX_THREADS / WARP * TILE_BYTES <= NormedRows::AT, "so must normalised rows, in the registers' place");
 
 // What elements of a size are summed in.
 template <int Size>
@@ -65,11 +67,11 @@ struct Tile {
   bool bfloat;
   bool tall;  // Whether it has more than 8 rows.
 
-  HL_METHOD Tile(const MatMul& t, u32 product, u32 first_row, u32 first_turn, u32 split)
-      : x(t, *t.x(), product, t.rows, t.x_aligned), weights(t, *t.weights(), product, t.columns, t.weights_aligned),
+  HL_METHOD Tile(const MatMul& t, u32 product, u32 first_row, u32 end_row, u32 first_turn, u32 split)
+      : x(t, *t.x(), product, end_row, t.x_aligned), weights(t, *t.weights(), product, t.columns, t.weights_aligned),
         row(first_row), first_step(split), steps(ceil_div(t.depth, STEP_BYTES / Size)),
         splits(1 << t.split_shift), policy(cache_policy(t.passing)), bfloat(t.out()->type == TYPE_BF16),
-        tall(first_row + 8 < (u32)t.rows) {
+        tall(first_row + 8 < end_row) {
     // The tensor cores want thread 4g + q. Shared memory is twice as quick if neighbours read the same.
     u32 me = (u32)thread_id() % WARP;
     g = Size == 2 ? me / 4 : me / 8 * 2 + me % 2;
@@ -78,13 +80,13 @@ struct Tile {
     Order order(t.epilogue());
     HL_UNROLL
     for (int i = 0; i < 2; i++) {
-      rows[i] = x.line(row + g + 8 * i);
+      rows[i] = t.normalization() ? NormedRows{t}.row(smaller(g + 8 * i, x.last - row)) : x.line(row + g + 8 * i);
       columns[i] = weights.line(order.column(first_turn + g + 8 * i));
     }
   }
 
   // Calls `use(columns' chunks, rows' chunks)` for each of this warp's steps, with `U` in flight. The
-  // first weights are asked for before `open()`, which the whole block calls.
+  // first weights are asked for before `open(Aligned)`, which the whole block calls.
   template <bool Aligned, int U, class Open, class Use>
   HL_METHOD void each_step(Open open, Use use) const {
     auto of_weights = [&](const Bytes16* at) { return load_weights(at, policy); };
@@ -95,7 +97,7 @@ struct Tile {
       Bytes16 w[U][2], r[U][2] = {};
       HL_UNROLL
       for (int i = 0; i < 2 * U; i++) w[i / 2][i % 2] = weights.template chunk<Aligned>(columns[i % 2], step + i / 2 * splits, q, of_weights);
-      if (step == first_step) open();
+      if (step == first_step) open(Aligned);
       HL_UNROLL
       for (int u = 0; u < U; u++) {
         r[u][0] = x.template chunk<Aligned>(rows[0], step + u * splits, q, of_rows);

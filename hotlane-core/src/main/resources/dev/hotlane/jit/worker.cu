@@ -42,9 +42,11 @@ HL_INLINE Operator native_code([[maybe_unused]] const Header& task) {
 // microsecond. So the operators that small tasks use most are part of the kernel.
 HL_INLINE void dispatch(const Header& task, int at, int tile) {
   int operation = task.operation;
-  Operator callee = native_code(task);
-  if (!callee && operation >= FIRST_CALLED) callee = called_operators[operation - FIRST_CALLED];
-  if (callee) return callee(at, tile);
+  if (Operator native = native_code(task)) {
+    HL_LIGHT_CALL native(at, tile);
+    return;
+  }
+  if (operation >= FIRST_CALLED) return called_operators[operation - FIRST_CALLED](at, tile);
   if (operation == OPERATOR_VEC_MAT) {
     run_vec_mat<Interpreted, Interpreted>(at, tile);
   } else if (operation == OPERATOR_MAP) {

@@ -56,7 +56,7 @@ class ProductTest {
           rig.run(
               type,
               rows * columns,
-              out -> new Task.MatMul(NO_BATCH, rows, columns, depth, x, w, bias, out, null));
+              out -> new Task.MatMul(NO_BATCH, rows, columns, depth, x, null, w, bias, out, null));
       double slack = 4 * depth * Math.min(epsilon(type), epsilon(F32));
       assertClose(
           first, product(doubles(x), doubles(w), doubles(bias), depth), epsilon(type), slack);
@@ -70,7 +70,7 @@ class ProductTest {
                 rows * columns,
                 o ->
                     new Task.MatMul(
-                        NO_BATCH, rows, columns, depth, xByColumns, other, bias, o, null));
+                        NO_BATCH, rows, columns, depth, xByColumns, null, other, bias, o, null));
         assertThat(cells(out))
             .as("%s, strides %s", type, Arrays.toString(strides))
             .isEqualTo(cells(first));
@@ -90,7 +90,7 @@ class ProductTest {
             rig.run(
                 type,
                 20 * columns,
-                out -> new Task.MatMul(NO_BATCH, 20, columns, depth, x, w, null, out, null)));
+                out -> new Task.MatMul(NO_BATCH, 20, columns, depth, x, null, w, null, out, null)));
 
     Expression first = expression(type, new int[] {depth}, List.of(view(x, 1)), new long[0]);
     Operand alone =
@@ -104,7 +104,7 @@ class ProductTest {
           rig.run(
               type,
               rows * columns,
-              o -> new Task.MatMul(NO_BATCH, rows, columns, depth, x, w, null, o, null));
+              o -> new Task.MatMul(NO_BATCH, rows, columns, depth, x, null, w, null, o, null));
       assertThat(cells(out)).isEqualTo(Arrays.copyOf(all, rows * columns));
     }
   }
@@ -129,7 +129,7 @@ class ProductTest {
         rig.run(
             type,
             expected.length,
-            o -> new Task.MatMul(batch, rows, columns, depth, x, w, null, o, null));
+            o -> new Task.MatMul(batch, rows, columns, depth, x, null, w, null, o, null));
 
     assertClose(out, expected, epsilon(type), 1e-5);
     if (type != F64) {

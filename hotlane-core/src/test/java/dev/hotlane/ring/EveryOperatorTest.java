@@ -135,6 +135,13 @@ public class EveryOperatorTest {
                   .linear(random(on, type, 40, 256))
                   .silu());
       stops.put(
+          "normed rows by weights, in " + type,
+          on ->
+              random(on, type, 3, 200)
+                  .layerNorm(random(on, type, 200), random(on, type, 200), 1e-5)
+                  .linear(random(on, type, 40, 200))
+                  .silu());
+      stops.put(
           "a row by a matrix, in " + type,
           on -> random(on, type, 1, 37).matmul(random(on, type, 37, 21)));
       stops.put(

@@ -8,6 +8,7 @@
 #define HL_INLINE static inline
 #define HL_METHOD inline
 #define HL_COLD static __attribute__((noinline))
+#define HL_LIGHT_CALL
 #define HL_TABLE static const
 #define HL_LINKED_TABLE extern const
 #define HL_LINKED_FUNCTION extern "C"
@@ -86,6 +87,9 @@ HL_INLINE T load_fresh(const T* at) {
 
 HL_INLINE u64 cache_policy(bool passing) { return passing; }
 HL_INLINE Bytes16 load_weights(const Bytes16* at, u64) { return load_fresh(at); }
+
+HL_INLINE void start_copy(char* to, const char* from) { *(Bytes16*)to = load_fresh((const Bytes16*)from); }
+HL_INLINE void await_copies() {}
 
 HL_INLINE void prefetch_shared_cache(const void*) {}
 

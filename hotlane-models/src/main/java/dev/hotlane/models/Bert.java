@@ -119,21 +119,24 @@ final class Bert {
       x = x.add(tokenTypes.select(0, 0));
     }
     x =
-        norm.apply(
-            x.add(
-                config.countsFromPadding()
-                    ? ids.positionsAfter(gpu, config.padding()).embedding(positions)
-                    : positions.narrow(0, 0, ids.longest())));
+        x.add(
+            config.countsFromPadding()
+                ? ids.positionsAfter(gpu, config.padding()).embedding(positions)
+                : positions.narrow(0, 0, ids.longest()));
     AttentionOptions attention = attention(ids);
+    // A layer's last norm is called in the next one's scope, to fuse with the product there.
+    LayerNorm due = norm;
     for (Layer layer : layers) {
       try (Scope scope = gpu.scope();
           Tensor in = x) {
-        x = scope.keep(apply(layer, in, attention));
+        x = scope.keep(apply(layer, due.apply(in), attention));
       }
+      due = layer.feedForwardNorm;
     }
-    return x;
+    return due.apply(x);
   }
 
+  /** All of a layer but its last norm. */
   private Tensor apply(Layer layer, Tensor in, AttentionOptions attention) {
     Tensor qkv = // [3, texts, heads, tokens, width]
         layer
@@ -148,7 +151,7 @@ final class Bert {
             .flatten(2, 3);
     Tensor x = layer.attentionNorm.apply(layer.output.apply(attended).add(in));
     Tensor h = config.activation().apply(layer.up.apply(x));
-    return layer.feedForwardNorm.apply(layer.down.apply(h).add(x));
+    return layer.down.apply(h).add(x);
   }
 
   private AttentionOptions attention(PaddedIds ids) {
