@@ -191,9 +191,10 @@ final class Context {
   private int poll(String query, long subject) {
     long end = System.nanoTime() + Timing.DEFAULT.deadline().toNanos();
     boolean interrupted = false;
+    boolean late = false; // Found before a look, since the process may be suspended after one.
     int status;
-    while ((status = driver.attempt(query, subject)) == Driver.NOT_READY
-        && System.nanoTime() - end < 0) {
+    while ((status = driver.attempt(query, subject)) == Driver.NOT_READY && !late) {
+      late = System.nanoTime() - end >= 0;
       interrupted |= Thread.interrupted();
       LockSupport.parkNanos(100_000);
     }

@@ -21,8 +21,8 @@ final class Permit implements Booking.Listener, AutoCloseable {
 
   private @Nullable Booking booking;
 
-  /** When the daemon went, unless another has answered since. */
-  private volatile @Nullable Long lostAt;
+  /** Whether the daemon has gone, and no other has answered since. */
+  private volatile boolean lost;
 
   void request(Address daemon, Demand demand, String label) {
     try {
@@ -46,12 +46,15 @@ final class Permit implements Booking.Listener, AutoCloseable {
     Thread waiter = Thread.currentThread();
     var _ =
         CompletableFuture.anyOf(granted, job).whenComplete((_, _) -> LockSupport.unpark(waiter));
-    while (!granted.isDone() && !job.isDone()) {
-      Long since = lostAt;
-      if (since != null && System.nanoTime() - since > patience.toNanos()) {
+    long nap = Site.LOOK_AGAIN.toNanos();
+    for (long alone = 0; !granted.isDone() && !job.isDone(); ) {
+      if (alone > patience.toNanos()) {
         return;
       }
-      LockSupport.parkNanos(this, Site.LOOK_AGAIN.toNanos());
+      long began = System.nanoTime();
+      LockSupport.parkNanos(this, nap);
+      // While the process is suspended, nothing looks for a new daemon.
+      alone = lost ? alone + Math.min(System.nanoTime() - began, nap) : 0;
     }
     if (granted.state() == Future.State.FAILED) {
       Throwable cause = granted.exceptionNow();
@@ -61,12 +64,12 @@ final class Permit implements Booking.Listener, AutoCloseable {
 
   @Override
   public void lost(boolean onDemand) {
-    lostAt = System.nanoTime();
+    lost = true;
   }
 
   @Override
   public void queued(String reason) {
-    lostAt = null;
+    lost = false;
   }
 
   @Override

@@ -42,7 +42,7 @@ record SmallRead(MemorySegment longs, int skew) {
   void copyTo(MemorySegment to) {
     if (!hasArrived()) {
       for (long began = System.nanoTime(); !hasArrived(); Thread.onSpinWait()) {
-        if (System.nanoTime() - began > DEADLINE_NANOS) {
+        if (System.nanoTime() - began > DEADLINE_NANOS && !hasArrived()) {
           throw new HotlaneException("the GPU finished a read, but its result did not arrive");
         }
       }

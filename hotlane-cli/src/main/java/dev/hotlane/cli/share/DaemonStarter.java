@@ -45,7 +45,7 @@ final class DaemonStarter {
         if (!daemon.isAlive()) {
           deadline = now + Math.min(deadline - now, RIVAL.toNanos());
         }
-        if (now - deadline > 0) {
+        if (now - deadline > 0 && !Connection.answers(address)) {
           throw new IOException("cannot start the daemon: " + explain(daemon, log));
         }
         LockSupport.parkNanos(POLL.toNanos());
