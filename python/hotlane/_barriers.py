@@ -40,9 +40,11 @@ def raise_all() -> ExitStack:
 
 
 def _barriers() -> Iterator[tuple[Wrapper, object, str]]:
+    """Those of every supported version of PyTorch, so an owner may lack a name."""
     yield _flushing, Tensor, "numpy tolist data_ptr const_data_ptr untyped_storage"
     yield _flushing, Tensor, "apply_ map_ map2_"
     yield _flushing, torch.UntypedStorage, "data_ptr resize_ is_shared __getitem__ _write_file"
+    yield _flushing, torch.UntypedStorage, "_resize_with_addr_ _swap_data_ptr_"
     yield _switched_off, torch.UntypedStorage, "copy_ fill_ _byteswap _set_from_file"
     yield _switched_off, torch.UntypedStorage, "_share_cuda_ _share_fd_cpu_ _share_filename_cpu_"
     for module in (torch, torch.random):
@@ -56,16 +58,17 @@ def _barriers() -> Iterator[tuple[Wrapper, object, str]]:
     yield _flushing, torch.cuda.memory, "_cuda_endAllocateToPool"
     yield _flushing, torch.cuda.Stream, "synchronize query wait_event wait_stream record_event"
     yield _flushing, torch.cuda.Event, "record wait"
-    yield _flushing, torch.cuda.CUDAGraph, "replay"
     # A backward pass guards its tensors less well, so it starts with none waiting, and functions of
     # the user's own, which may well take pointers, run in PyTorch.
     yield _flushing, torch.autograd, "_engine_run_backward"
-    yield _switched_off, torch.autograd.function.BackwardCFunction, "apply"
+    yield _switched_off, torch.autograd.function.BackwardCFunction, "apply apply_boxed"
     # What was sealed before a profiler starts would refuse it the pointers that it notes.
     yield _flushing, torch.autograd.profiler, "_enable_profiler _toggle_collection_dynamic"
     yield _flushing, torch.profiler.profiler, "_enable_execution_trace_observer"
-    yield _beginning_capture, torch.cuda.CUDAGraph, "capture_begin"
-    yield _ending_capture, torch.cuda.CUDAGraph, "capture_end"
+    for graph in (torch.cuda.CUDAGraph, getattr(torch.accelerator, "Graph", None)):
+        yield _flushing, graph, "replay"
+        yield _beginning_capture, graph, "capture_begin"
+        yield _ending_capture, graph, "capture_end"
     # DistributedDataParallel reads, in C++, the CPU tensors that it has just filled.
     if torch.distributed.is_available():
         yield _switched_off, torch.distributed, "_verify_params_across_processes"

@@ -12,11 +12,11 @@ import torch
 
 from hotlane._errors import HotlaneError
 
-TESTED = "2.11"
+TESTED = "2.11 to 2.16"
 
 _SOURCES = Path(__file__).resolve().parent / "native"
 _FLAGS = (
-    "-std=c++17",
+    "-std=c++20",
     "-O2",
     "-DNDEBUG",
     "-shared",

@@ -75,6 +75,41 @@ def test_a_storage_that_was_taken_earlier(use):
     assert hotlane.stats()["operations"]["add_.Tensor"]["served"] > 0
 
 
+@pytest.mark.skipif(
+    not hasattr(torch.UntypedStorage, "_swap_data_ptr_"), reason="this PyTorch swaps no storages"
+)
+def test_a_storage_gives_its_memory_away():
+    with hotlane.accelerate("cpu"):
+        for _ in range(2):
+            tensor, other = torch.arange(3.0), torch.zeros(3)
+            storages = tensor.untyped_storage(), other.untyped_storage()
+            tensor.add_(1)
+            storages[1]._swap_data_ptr_(storages[0])
+            assert (tensor.tolist(), other.tolist()) == ([0, 0, 0], [1, 2, 3])
+    assert hotlane.stats()["operations"]["add_.Tensor"]["served"] > 0
+
+
+def test_the_accelerators_graphs_are_barriers_too(x, device, monkeypatch):
+    class Graph:
+        """Later versions of PyTorch have one, which needs a card."""
+
+        capture_begin = capture_end = replay = lambda _: None
+
+    monkeypatch.setattr(torch.accelerator, "Graph", Graph, raising=False)
+    graph = Graph()
+    with hotlane.accelerate(device):
+        for step in (graph.replay, graph.capture_begin):
+            results = [x * 2 for _ in range(2)]
+            step()
+            assert torch._C.TensorBase.data_ptr(results[1]) != 0
+        hotlane.stats(reset=True)
+        x * 2
+        graph.capture_end()
+        x * 2
+    assert hotlane.stats()["reasons"] == {"CUDA graph capture": 1}
+    assert hotlane.stats()["served"] == 1
+
+
 def test_a_copy_of_the_generators_state():
     state, expected = torch.get_rng_state(), torch.rand(3)
     with hotlane.accelerate("cpu"):
@@ -88,6 +123,7 @@ class Wave(torch.nn.Module):
         return (x * x + x).sin() * 2
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this PyTorch has no jit.trace")
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
 def test_torchscripts_fused_kernels(both_ways, x):
     """They are on by default on a GPU alone."""
@@ -156,16 +192,22 @@ def test_memory_that_numpy_can_write_never_waits(export):
     assert hotlane.stats()["reasons"]["shared memory"] == 3
 
 
-def test_pointers_in_a_backward_pass(x, device):
+@pytest.mark.parametrize("boxed", [False, True])
+def test_pointers_in_a_backward_pass(boxed, x, device):
+    if boxed and not hasattr(torch.autograd.Function, "boxed_grads_call"):
+        pytest.skip("this PyTorch passes no gradients in a list")
     address, seen = torch._C.TensorBase.data_ptr, []
 
     class Own(torch.autograd.Function):
+        boxed_grads_call = boxed
+
         @staticmethod
         def forward(_, tensor):
             return tensor.clone()
 
         @staticmethod
-        def backward(_, gradient):
+        def backward(_, given):
+            gradient = given[0] if boxed else given
             seen.append(bool(address(gradient) and address(gradient * 3)))
             return gradient
 

@@ -224,7 +224,9 @@ def test_what_is_kept_whole_still_follows_autocast_and_autograd(device):
 
 
 def test_tangents_are_not_dropped(device):
-    fast, x = compiled(lambda y: y.sin() * 3), torch.randn(5, device=device)
+    # Later versions of PyTorch refuse to trace a tangent, so a whole graph is not asked for.
+    fast = torch.compile(lambda y: y.sin() * 3, backend=hotlane.backend)
+    x = torch.randn(5, device=device)
     with forward_ad.dual_level():
         result = forward_ad.unpack_dual(fast(forward_ad.make_dual(x, torch.ones_like(x))))
     assert_close(tuple(result), (x.sin() * 3, x.cos() * 3))

@@ -54,11 +54,17 @@ inline void append_layout(Words& words, const c10::TensorImpl& tensor, int64_t o
   }
 }
 
+// The keys of tensors that are more than their memory. Not every PyTorch has named tensors.
+template <class Key = c10::DispatchKey>
+constexpr c10::DispatchKeySet lazy_view_keys() {
+  c10::DispatchKeySet keys{Key::Conjugate, Key::Negative, Key::ZeroTensor};
+  if constexpr (requires { Key::Named; }) keys = keys.add(Key::Named);
+  return keys;
+}
+
 // Why Hotlane cannot take a tensor, or null.
 inline const char* refusal_of(const c10::TensorImpl& tensor, c10::Device device) {
-  constexpr c10::DispatchKeySet lazy_views{
-      c10::DispatchKey::Conjugate, c10::DispatchKey::Negative, c10::DispatchKey::ZeroTensor,
-      c10::DispatchKey::Named};
+  constexpr c10::DispatchKeySet lazy_views = lazy_view_keys();
   if (!tensor.has_storage() || !tensor.key_set().has(c10::DispatchKey::Dense) ||
       tensor.key_set().has_any(lazy_views) || tensor.is_python_dispatch()) {
     return "layout";
