@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch._dynamo.exc import Unsupported
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.autograd import forward_ad
 from torch.testing import assert_close
@@ -224,11 +225,14 @@ def test_what_is_kept_whole_still_follows_autocast_and_autograd(device):
 
 
 def test_tangents_are_not_dropped(device):
-    # Later versions of PyTorch refuse to trace a tangent, so a whole graph is not asked for.
-    fast = torch.compile(lambda y: y.sin() * 3, backend=hotlane.backend)
-    x = torch.randn(5, device=device)
+    fast, x = compiled(lambda y: y.sin() * 3), torch.randn(5, device=device)
     with forward_ad.dual_level():
-        result = forward_ad.unpack_dual(fast(forward_ad.make_dual(x, torch.ones_like(x))))
+        try:
+            result = forward_ad.unpack_dual(fast(forward_ad.make_dual(x, torch.ones_like(x))))
+        except Unsupported as refusal:
+            if "dual tensor" not in str(refusal):
+                raise
+            pytest.skip("this PyTorch hands no tangent to a back end")
     assert_close(tuple(result), (x.sin() * 3, x.cos() * 3))
 
 
