@@ -13,13 +13,17 @@ public final class Tiers {
   public static final long HOT_STEPS = 10_000;
 
   private static final int MAX_CANDIDATES = 1024;
+  private static final int PLACES_EACH = 4;
 
   private final Compiler compiler;
   private final long hotSteps;
   private final LinkedHashMap<Structure, Candidate> candidates =
       new LinkedHashMap<>(16, 0.75f, true);
 
-  /** Hashes of recent structures. One that is seen just once never becomes a candidate. */
+  /**
+   * Hashes of recent structures. One that is seen just once never becomes a candidate. A hash has a
+   * few places, or two structures of one loop could keep each other out for good.
+   */
   private final int[] seen = new int[4 * MAX_CANDIDATES];
 
   public Tiers(Compiler compiler, long hotSteps) {
@@ -61,9 +65,16 @@ public final class Tiers {
   }
 
   private boolean isNew(int hash) {
-    int index = hash & (seen.length - 1);
-    boolean isNew = seen[index] != hash;
-    seen[index] = hash;
-    return isNew;
+    int first = hash * PLACES_EACH & (seen.length - 1);
+    int displaced = hash;
+    for (int i = first; i < first + PLACES_EACH; i++) {
+      int held = seen[i];
+      seen[i] = displaced;
+      if (held == hash) {
+        return false;
+      }
+      displaced = held;
+    }
+    return true;
   }
 }

@@ -12,6 +12,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 
 /** What gets compiled and evicted, with a toolchain whose module is just the table's source. */
@@ -53,6 +54,22 @@ class TiersTest implements Toolchain {
     assertThat(compiled).hasValue(2);
     assertListed(-1, tiers.bind(structure(-1), 1, false));
     assertListed(-2, tiers.bind(structure(-2), 1, false));
+  }
+
+  @Test
+  void programsOfOneLoopGetHotThoughTheirHashesEndAlike() {
+    Tiers tiers = tiers(Duration.ZERO);
+    List<Structure> alike =
+        LongStream.iterate(0, i -> i + 1)
+            .mapToObj(TiersTest::structure)
+            .filter(structure -> (short) structure.hashCode() == 1)
+            .limit(3)
+            .toList();
+    for (int i = 0; i <= HOT; i++) {
+      alike.forEach(structure -> tiers.bind(structure, 1, false));
+    }
+    settle();
+    assertThat(compiled).hasValue(3);
   }
 
   @Test
