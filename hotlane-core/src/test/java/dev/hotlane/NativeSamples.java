@@ -45,6 +45,9 @@ public final class NativeSamples {
           return x;
         });
     calls.put("reduction", (gpu, n) -> swish.apply(random(gpu, DType.BF16, 2, n), 2).sum(-1));
+    calls.put(
+        "mean of one row, with an input that repeats",
+        (gpu, n) -> gate.apply(random(gpu, DType.F32, 9 * n), random(gpu, DType.F32, 1)).mean());
     calls.put("softmax", (gpu, n) -> swish.apply(random(gpu, DType.F32, 2, n), 2).softmax(-1));
     calls.put("scan", (gpu, n) -> swish.apply(random(gpu, DType.F32, 2, n), 2).cumsum(-1));
     calls.put("sort", (gpu, n) -> swish.apply(random(gpu, DType.F16, n), 2).argsort(-1, true));
