@@ -17,6 +17,9 @@ final class Stopwatch implements Session {
   /** It gives up waiting for quiet after this many times the quiet that it waits for. */
   private static final int PATIENCE = 12;
 
+  /** It waits this long while native code is on its way, which takes seconds with a cold cache. */
+  private static final Duration PATIENCE_FOR_CODE = Duration.ofSeconds(20);
+
   /** A compilation shows only when it ends, so a shorter quiet proves nothing on a fast device. */
   private static final Duration LEAST_QUIET_ON_A_GPU = Duration.ofMillis(400);
 
@@ -61,7 +64,8 @@ final class Stopwatch implements Session {
     long start = System.nanoTime();
     long elapsed = 0;
     long busyUntil = 0;
-    while (elapsed < Math.min(busyUntil + quiet, PATIENCE * quiet)) {
+    long limit = PATIENCE * quiet;
+    while (elapsed < Math.min(busyUntil + quiet, limit)) {
       long jitMillis = jit == null ? 0 : jit.getTotalCompilationTime();
       long compilations = gpu.stats().compilations();
       run(round);
@@ -74,6 +78,9 @@ final class Stopwatch implements Session {
               && (jit == null
                   || (jit.getTotalCompilationTime() - jitMillis) * 1e6 < SETTLED * took);
       busyUntil = settled ? busyUntil : elapsed;
+      if (stats.pendingCompilations() > 0 && elapsed < PATIENCE_FOR_CODE.toNanos()) {
+        limit = Math.max(limit, elapsed + quiet);
+      }
     }
   }
 
