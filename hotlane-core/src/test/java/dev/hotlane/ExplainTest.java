@@ -36,6 +36,16 @@ class ExplainTest extends OnEveryTarget {
   }
 
   @Test
+  void manySmallProductsAreOneSum() {
+    Tensor turns = gpu.randn(DType.F32, 300, 4, 4);
+    assertThat(rows(gpu.explain(() -> turns.matmul(turns))))
+        .map(Row::work)
+        .singleElement()
+        .asString()
+        .startsWith("mul, sum (");
+  }
+
+  @Test
   void namesEveryKindOfWork() {
     Tensor q = gpu.randn(DType.F32, 1, 2, 3, 8);
     Tensor tall = gpu.randn(DType.F32, 16, 8);

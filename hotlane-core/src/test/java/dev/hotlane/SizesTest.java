@@ -6,6 +6,8 @@ import static dev.hotlane.DType.F32;
 import static dev.hotlane.DType.F64;
 import static dev.hotlane.DType.I32;
 import static dev.hotlane.DType.I64;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.hotlane.programs.Checker;
 import dev.hotlane.programs.Script;
@@ -172,6 +174,48 @@ class SizesTest extends OnEveryTarget {
         s.read(s.call(x, "matmul", s.call(s.whole(type, 2, 2, 17, 40), "transpose", 2, 3)));
       });
     }
+  }
+
+  /** On both sides of the fewest, the deepest and the largest that are composed. */
+  @ParameterizedTest
+  @CsvSource({
+    "F32, 255, 2, 2, 2", "F32, 256, 4, 4, 4", "BF16, 257, 3, 3, 3", "F16, 256, 1, 5, 2",
+    "F64, 256, 3, 4, 1", "F32, 256, 1, 16, 1", "F32, 256, 1, 17, 1", "BF16, 256, 8, 16, 8",
+    "BF16, 256, 8, 16, 9"
+  })
+  void manySmallProducts(DType type, int products, int rows, int depth, int columns) {
+    check(s -> {
+      Value x = s.call(s.whole(type, products, rows, depth), "neg");
+      s.read(s.call(s.call(x, "matmul", s.whole(type, products, depth, columns)), "relu"));
+      Value turned = s.call(s.whole(type, 1, 1, columns, depth), "transpose", 2, 3);
+      s.read(s.call(x, "matmul", turned));
+      s.read(s.call(s.whole(type, depth), "matmul", s.whole(type, products, depth, columns)));
+      s.read(s.call(s.input(type, products, rows, depth), "matmul", turned));
+    });
+  }
+
+  @Test
+  void manySmallProductsOfRankEight() {
+    check(s -> {
+      Value x = s.whole(F32, 4, 4, 2, 2, 2, 2, 3, 2);
+      s.read(s.call(x, "matmul", s.whole(F32, 2, 2, 3)));
+    });
+  }
+
+  /** On both sides of the largest that the lanes gather. */
+  @ParameterizedTest
+  @ValueSource(ints = {4096, 4097})
+  void aVectorTimesALargeMatrix(int columns) {
+    assumeFalse(target.isSlow(), "skipped: too large for the host build");
+    Tensor row = gpu.arange(F32, 0, 4096).remainder(3);
+    Tensor matrix = row.view(4096, 1).add(gpu.arange(F32, 0, columns).remainder(7));
+    float[] expected = new float[columns];
+    for (int i = 0; i < 4096; i++) {
+      for (int j = 0; j < columns; j++) {
+        expected[j] += i % 3 * (i % 3 + j % 7);
+      }
+    }
+    assertThat(row.matmul(matrix).toFloatArray()).isEqualTo(expected);
   }
 
   /** Real values show a product that is summed in less than f32, as whole numbers would not. */

@@ -30,6 +30,17 @@ public final class Products {
   /** A lane takes products of one row one at a time, so a larger batch is left to cuBLAS too. */
   private static final int MOST_LONE_ROWS = 1 << 11;
 
+  /**
+   * However small a product of a batch is, it takes a lane for one trip to memory. So from this
+   * many on, small ones are composed of {@code mul} and {@code sum}, which gives each element of
+   * the result a thread. With more terms in all, cuBLAS is worth its launch.
+   */
+  private static final int FEWEST_COMPOSED = 256;
+
+  private static final int MOST_COMPOSED_DEPTH = 16;
+  private static final int MOST_TERMS_EACH = 1 << 10;
+  private static final int MOST_TERMS = 1 << 20;
+
   private Products() {}
 
   public static View linear(Window window, View x, View weight, @Nullable View bias) {
@@ -72,14 +83,33 @@ public final class Products {
     int[] batch = batchShape(rows, right, a, b);
     int[] kept = left.rank() == 1 ? columns : new int[] {rows.size(-2), right.size(-2)};
     Layout out = Shapes.result("matmul", splice(batch, batch.length, 0, kept));
-    return product(window, a.with(spread(rows, batch)), b.with(spread(right, batch)), null, out);
+    View x = a.with(spread(rows, batch));
+    View weights = b.with(spread(right, batch));
+    return areManyAndSmall(x.layout(), weights.layout())
+        ? composed(window, unsqueezed(x, -2), unsqueezed(weights, -3), out)
+        : product(window, x, weights, null, out);
+  }
+
+  private static boolean areManyAndSmall(Layout x, Layout weights) {
+    int depth = x.size(-1);
+    long terms = (long) x.count() * weights.size(-2);
+    if (depth > MOST_COMPOSED_DEPTH || terms == 0 || terms > MOST_TERMS) {
+      return false;
+    }
+    int each = x.size(-2) * weights.size(-2) * depth;
+    return each <= MOST_TERMS_EACH && terms / each >= FEWEST_COMPOSED && x.rank() < Layout.MAX_RANK;
+  }
+
+  private static View unsqueezed(View matrices, int dim) {
+    return matrices.with(Views.unsqueeze(matrices.layout(), dim));
   }
 
   /** A row or a matrix, neither empty, times one column, which {@code turned} shows as a row. */
   private static View byColumn(Window window, View a, View column, Layout turned, Layout shape) {
     boolean fits = fitsAsRow(a.type(), a.layout().size(-1));
     if (shape.count() == 1 && !fits) {
-      return dot(window, a, column, shape);
+      // As a product with several rows it would have one lane, whatever its length.
+      return composed(window, flattened(a), flattened(column), shape);
     }
     if (shape.count() == 1
         || !fits
@@ -92,24 +122,30 @@ public final class Products {
     return out;
   }
 
-  /** As a product with several rows it would have one lane, whatever its length. */
-  private static View dot(Window window, View row, View column, Layout shape) {
-    int[] flat = {row.layout().count()};
+  /** The sums along the last axis of what two operands give when multiplied and broadcast. */
+  private static View composed(Window window, View left, View right, Layout shape) {
     try (var t = new Temporaries(window)) {
-      View a = Reductions.widened(window, reshaped(row, flat), t);
-      View b = Reductions.widened(window, reshaped(column, flat), t);
+      View a = Reductions.widened(window, left, t);
+      View b = Reductions.widened(window, right, t);
       View terms = t.of(Pointwise.binary(window, Opcode.MUL, a, b));
-      View sum = Reductions.total(window, terms, shape);
-      return sum.type() == row.type() ? sum : Pointwise.convert(window, t.of(sum), row.type());
+      View sums = Reductions.rowSums(window, terms, shape);
+      return sums.type() == left.type() ? sums : Pointwise.convert(window, t.of(sums), left.type());
     }
   }
 
-  private static View reshaped(View line, int[] flat) {
+  private static View flattened(View line) {
+    int[] flat = {line.layout().count()};
     return line.with(Objects.requireNonNull(Views.reshape(line.layout(), flat)));
   }
 
   private static boolean fitsAsRow(DType type, int depth) {
     return type != DType.F64 && (long) depth * type.byteSize() <= Task.MatVec.MAX_ROW_BYTES;
+  }
+
+  /** The lanes gather such weights one by one, and cuBLAS is as quick whichever way they lie. */
+  private static boolean isLargeAndStrided(Layout weights) {
+    return (long) weights.size(-2) * weights.size(-1) > MOST_TURNED_ELEMENTS
+        && weights.strides()[weights.rank() - 1] != 1;
   }
 
   /** {@code weights} has either no batch, or the same as {@code x}. */
@@ -124,7 +160,10 @@ public final class Products {
     int allRows = x.layout().count() / depth;
     int rows = batched ? x.layout().size(-2) : allRows;
     View out = window.create(type, shape);
-    if (rows == 1 && fitsAsRow(type, depth) && allRows <= MOST_LONE_ROWS) {
+    if (rows == 1
+        && fitsAsRow(type, depth)
+        && allRows <= MOST_LONE_ROWS
+        && !isLargeAndStrided(weights.layout())) {
       window.recordMinorTask(new Recipe.Product(x, weights, bias, true, out));
       return out;
     }

@@ -50,9 +50,9 @@ public final class Reductions {
     return reduce(window, reduction, x, new int[] {dim}, keepDim);
   }
 
-  /** The sum of all elements, in a layout of one. */
-  static View total(Window window, View x, Layout result) {
-    return fold(window, Reduction.SUM, new Runs(x, x.layout().count(), result, result));
+  /** The sums along the last axis, in any shape that has one element for each. */
+  static View rowSums(Window window, View x, Layout result) {
+    return fold(window, Reduction.SUM, new Runs(x, x.layout().size(-1), result, result));
   }
 
   /** Whether all the elements are non-zero, or else whether any is. */

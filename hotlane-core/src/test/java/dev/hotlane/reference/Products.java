@@ -9,13 +9,14 @@ import java.util.stream.IntStream;
 final class Products {
   private Products() {}
 
-  /** A vector on the left needs no batch on the right. The bias may be null. */
+  /** The bias may be null. */
   static Expected matmul(Array left, Array right, Array bias) {
     if (right.rank() == 1) {
       return matmul(left, right.reshape(right.size(0), 1), bias).reshape(leading(left, 1));
     }
     if (left.rank() == 1) {
-      return matmul(left.reshape(1, left.size(0)), right, bias).reshape(right.size(1));
+      return matmul(left.reshape(1, left.size(0)), right, bias)
+          .reshape(join(leading(right, 2), right.size(-1)));
     }
     int rows = left.size(-2);
     int depth = left.size(-1);
