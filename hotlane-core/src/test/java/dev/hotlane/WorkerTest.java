@@ -114,12 +114,13 @@ class WorkerTest {
   @Test
   void aLongBatchOfTinyProductsGoesToTheLibrary() {
     int products = 3000;
+    int depth = 17; // Shallower ones would be composed.
     try (Hotlane gpu = target.open();
         var _ = gpu.scope()) {
-      Tensor right = gpu.arange(DType.F32, 0, 4L * products).view(products, 2, 2);
+      Tensor right = gpu.arange(DType.F32, 0, 2L * depth * products).view(products, depth, 2);
       for (int rows = 1; rows <= 2; rows++) {
         long before = gpu.stats().libraryLaunches();
-        Tensor sums = gpu.ones(DType.F32, products, rows, 2).matmul(right).select(1, rows - 1);
+        Tensor sums = gpu.ones(DType.F32, products, rows, depth).matmul(right).select(1, rows - 1);
         assertThat(sums.toFloatArray()).isEqualTo(right.sum(1).toFloatArray());
         assertThat(gpu.stats().libraryLaunches() - before).isOne();
       }
