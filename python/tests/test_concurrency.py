@@ -3,8 +3,11 @@
 import asyncio
 import queue
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import torch
+import torch.nn.functional as F
 from conftest import chain
 from torch.testing import assert_close
 
@@ -46,6 +49,22 @@ def test_tensors_pass_between_threads(x, waiting):
         assert back.get(timeout=60).tolist() == expected
         back.get(timeout=60)
     there.put(None)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda t: F.rms_norm(t, (6,)),
+        lambda t: torch.ops.aten.mish_backward(t, t),
+        lambda t: F.scaled_dot_product_attention(*[t.view(1, 1, 3, 8)] * 3),
+        lambda t: torch.cat([t, t]),
+    ],
+    ids=["rms_norm", "mish_backward", "attention", "cat"],
+)
+def test_any_kind_of_kernel_in_another_thread_runs_the_batch_first(x, waiting, call):
+    with ThreadPoolExecutor(1) as other:
+        actual = other.submit(call, waiting()).result(60)
+        assert_close(actual, other.submit(lambda: call(x * 2 + 1)).result(60))
 
 
 def test_many_threads_share_operands(x, device):

@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "unboxed.h"
 #include "views.h"
 
 using namespace hotlane;
@@ -39,6 +40,13 @@ void put(const c10::OperatorName& name, c10::DispatchKey key, c10::KernelFunctio
                                                  "hotlane"));
 }
 
+// Whether it only ever calls other operations. A few do so on some devices alone.
+bool is_taken_apart(const c10::OperatorHandle& op) {
+  using K = c10::DispatchKey;
+  return op.hasKernelForDispatchKey(K::CompositeImplicitAutograd) && !op.hasKernelForDispatchKey(K::CPU) &&
+         !op.hasKernelForDispatchKey(K::CUDA);
+}
+
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -58,8 +66,7 @@ const char* hotlane_claim(const char* name, const char* overload, int64_t number
                   is == "product" || is == "lookup" || is == "composite", is == "lookup"};
     c10::DispatchKey key = is == "composite" ? GUARD : BELOW;
     auto serve = std::make_unique<Serve>(traits, key, state.counts[op.operator_name()]);
-    put(op.operator_name(), key, c10::KernelFunction::makeFromBoxedKernel(
-                                     c10::BoxedKernel::makeFromFunctor(std::move(serve))));
+    put(op.operator_name(), key, kernel_for(op, std::move(serve)));
     if (key != GUARD) put(op.operator_name(), GUARD, c10::KernelFunction::makeFallthrough());
   });
 }
@@ -68,17 +75,15 @@ const char* hotlane_claim(const char* name, const char* overload, int64_t number
 const char* hotlane_install(JavaFunction function) {
   return attempt([&] {
     java_function = function;
-    FlushingDriver::install([] {
-      if (state.open_blocks > 0) Locked().flush();
-    });
+    FlushingDriver::install(flush_any_block);
     c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
     keep(dispatcher.registerFallback(GUARD, c10::KernelFunction::makeFromBoxedFunction<&guard>(),
                                      "hotlane"));
     for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
       std::optional<c10::OperatorHandle> op = dispatcher.findSchema(name);
       if (op && !op->hasKernelForDispatchKey(GUARD) && !op->hasKernelForDispatchKey(BELOW) &&
-          !op->hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd)) {
-        put(name, BELOW, c10::KernelFunction::makeFromBoxedFunction<&flush_first>());
+          !is_taken_apart(*op)) {
+        put(name, BELOW, flush_first_for(name));
       }
     }
   });
@@ -147,10 +152,11 @@ const char* hotlane_counts(int64_t reset) {
   text << state.batch.runs;
   for (auto& [name, counts] : state.counts) {
     if (counts.served > 0) text << '\n' << name << '\t' << counts.served << '\t';
-    for (const auto& [reason, count] : counts.fallbacks) {
-      text << '\n' << name << '\t' << count << '\t' << reason.substr(0, reason.find('\n'));
+    if (reset) counts.served = 0;
+    for (auto& [reason, count] : counts.fallbacks) {
+      if (count > 0) text << '\n' << name << '\t' << count << '\t' << reason.substr(0, reason.find('\n'));
+      if (reset) count = 0;
     }
-    if (reset) counts = {};
   }
   if (reset) state.batch.runs = 0;
   return reply(text.str());

@@ -21,6 +21,14 @@ class Load {
     }
   }
 
+  // Among large operations a call is not even looked at, but for its size.
+  bool skips() const { return after_large_ && awaited_ > 1; }
+
+  void note_skipped(bool is_large) {
+    if (is_large) return note_fallback(0, true);
+    if (awaited_ > 1) awaited_--;
+  }
+
   // For a call that could be served.
   bool admits(c10::Stream stream) {
     if (awaited_ == 0) return true;

@@ -24,10 +24,13 @@ struct Counts {
   int64_t served = 0;
   std::map<std::string, int64_t, std::less<>> fallbacks;
 
-  void fall_back(std::string_view reason) {
+  // It stays where it is for good.
+  int64_t& of(std::string_view reason) {
     auto found = fallbacks.find(reason);
-    (found == fallbacks.end() ? fallbacks.emplace(reason, 0).first : found)->second++;
+    return (found == fallbacks.end() ? fallbacks.emplace(reason, 0).first : found)->second;
   }
+
+  void fall_back(std::string_view reason) { of(reason)++; }
 };
 
 struct State {

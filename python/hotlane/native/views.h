@@ -32,7 +32,7 @@ struct Allow<Op, at::Tensor(Arguments...)> {
   }
 
   static bool choose(const c10::OperatorName& name, c10::KernelFunction& kernel) {
-    if (name.name != Op::name || name.overload_name != Op::overload_name) return false;
+    if (!is_named<Op>(name)) return false;
     kernel = c10::KernelFunction::makeFromUnboxedFunction(TORCH_FN(call));
     return true;
   }
