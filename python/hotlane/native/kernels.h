@@ -25,6 +25,18 @@ bool is_named(const c10::OperatorName& name) {
   return name.name == Op::name && name.overload_name == Op::overload_name;
 }
 
+// `Kernel<Op>::call` if the name is that of one of these operations, or else the boxed function.
+template <c10::BoxedKernel::BoxedKernelFunction_withDispatchKeys* Boxed, template <class...> class Kernel,
+          class... Ops>
+c10::KernelFunction unboxed_among(const c10::OperatorName& name) {
+  c10::KernelFunction kernel = c10::KernelFunction::makeFromBoxedFunction<Boxed>();
+  auto choose = [&]<class Op>() {
+    if (is_named<Op>(name)) kernel = c10::KernelFunction::makeFromUnboxedFunction(TORCH_FN(Kernel<Op>::call));
+  };
+  (choose.template operator()<Ops>(), ...);
+  return kernel;
+}
+
 inline void run_in_pytorch(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
   c10::impl::ExcludeDispatchKeyGuard off(GUARD);
   op.redispatchBoxed(keys, stack);

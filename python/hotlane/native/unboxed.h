@@ -102,28 +102,15 @@ struct FlushFirst<Op, Result(Arguments...)> {
     flush_any_block();
     return Op::redispatch(after(BELOW, keys), arguments...);
   }
-
-  static bool choose(const c10::OperatorName& name, c10::KernelFunction& kernel) {
-    if (!is_named<Op>(name)) return false;
-    kernel = c10::KernelFunction::makeFromUnboxedFunction(TORCH_FN(call));
-    return true;
-  }
 };
-
-template <class... Ops>
-c10::KernelFunction flush_first_among(const c10::OperatorName& name) {
-  c10::KernelFunction kernel = c10::KernelFunction::makeFromBoxedFunction<&flush_first>();
-  (FlushFirst<Ops>::choose(name, kernel) || ...);
-  return kernel;
-}
 
 // These are what PyTorch makes of attention and of `rms_norm`.
 inline c10::KernelFunction flush_first_for(const c10::OperatorName& name) {
   using namespace at::_ops;
-  return flush_first_among<_efficient_attention_forward, _flash_attention_forward, _fused_rms_norm,
-                           _scaled_dot_product_cudnn_attention, _scaled_dot_product_efficient_attention,
-                           _scaled_dot_product_flash_attention,
-                           _scaled_dot_product_flash_attention_for_cpu>(name);
+  return unboxed_among<&flush_first, FlushFirst, _efficient_attention_forward, _flash_attention_forward,
+                       _fused_rms_norm, _scaled_dot_product_cudnn_attention,
+                       _scaled_dot_product_efficient_attention, _scaled_dot_product_flash_attention,
+                       _scaled_dot_product_flash_attention_for_cpu>(name);
 }
 
 }  // namespace hotlane

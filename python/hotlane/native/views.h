@@ -30,25 +30,12 @@ struct Allow<Op, at::Tensor(Arguments...)> {
     c10::impl::ExcludeDispatchKeyGuard off(GUARD);
     return Op::redispatch(after(GUARD, keys), arguments...);
   }
-
-  static bool choose(const c10::OperatorName& name, c10::KernelFunction& kernel) {
-    if (!is_named<Op>(name)) return false;
-    kernel = c10::KernelFunction::makeFromUnboxedFunction(TORCH_FN(call));
-    return true;
-  }
 };
-
-template <class... Ops>
-c10::KernelFunction allow_among(const c10::OperatorName& name) {
-  c10::KernelFunction kernel = c10::KernelFunction::makeFromBoxedFunction<&allow>();
-  (Allow<Ops>::choose(name, kernel) || ...);
-  return kernel;
-}
 
 inline c10::KernelFunction allow_for(const c10::OperatorName& name) {
   using namespace at::_ops;
-  return allow_among<as_strided, contiguous, expand, narrow, permute, reshape, select_int,
-                     slice_Tensor, to_dtype, transpose_int, unsqueeze, view>(name);
+  return unboxed_among<&allow, Allow, as_strided, contiguous, expand, narrow, permute, reshape, select_int,
+                       slice_Tensor, to_dtype, transpose_int, unsqueeze, view>(name);
 }
 
 }  // namespace hotlane
