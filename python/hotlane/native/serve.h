@@ -36,13 +36,16 @@ class Serve final : public c10::OperatorKernel {
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
     if (is_off()) return flush_first(op, keys, stack);
+    if (!skips()) return consider(op, keys, stack);
+    int64_t operand = largest_in(torch::jit::last(*stack, op.schema().arguments().size()));
+    run_in_pytorch(op, past(keys), stack);
+    note_skipped(operand, largest_in(torch::jit::last(*stack, op.schema().returns().size())));
+  }
+
+  // Serves a call that is not skipped, if the filter lets it through.
+  void consider(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
     keys = past(keys);
     c10::ArrayRef<c10::IValue> arguments = torch::jit::last(*stack, op.schema().arguments().size());
-    if (skips()) {
-      int64_t operand = largest_in(arguments);
-      run_in_pytorch(op, keys, stack);
-      return note_skipped(operand, largest_in(torch::jit::last(*stack, op.schema().returns().size())));
-    }
     c10::DispatchKey next =
         (keys - c10::autograd_dispatch_keyset_with_ADInplaceOrView).remove(BELOW).highestPriorityTypeId();
     bool plain = next == c10::DispatchKey::CPU || next == c10::DispatchKey::CUDA;

@@ -41,9 +41,21 @@
 
 namespace hotlane {
 
-inline c10::KernelFunction boxed(std::unique_ptr<Serve> serve) {
-  return c10::KernelFunction::makeFromBoxedKernel(c10::BoxedKernel::makeFromFunctor(std::move(serve)));
+template <class Kernel>
+c10::KernelFunction boxed(std::unique_ptr<Kernel> kernel) {
+  return c10::KernelFunction::makeFromBoxedKernel(c10::BoxedKernel::makeFromFunctor(std::move(kernel)));
 }
+
+// `Serve::consider` as a kernel, through which PyTorch boxes the arguments.
+struct Consider final : c10::OperatorKernel {
+  Serve& serve;
+
+  explicit Consider(Serve& serve) : serve(serve) {}
+
+  void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
+    serve.consider(op, keys, stack);
+  }
+};
 
 template <class Op, class Schema = typename Op::schema>
 class Unboxed;
@@ -52,17 +64,19 @@ template <class Op, class Result, class... Arguments>
 class Unboxed<Op, Result(Arguments...)> final : public c10::OperatorKernel {
  public:
   Unboxed(c10::OperatorHandle op, std::unique_ptr<Serve> serve)
-      : op_(op), serve_(*serve), boxed_(boxed(std::move(serve))) {}
+      : op_(op), serve_(std::move(serve)), consider_(boxed(std::make_unique<Consider>(*serve_))) {}
 
   Result operator()(c10::DispatchKeySet keys, Arguments... arguments) {
-    if (serve_.is_off()) {
+    if (serve_->is_off()) {
       flush_any_block();
-      return Op::redispatch(serve_.past(keys), arguments...);
+      return Op::redispatch(serve_->past(keys), arguments...);
     }
-    if (!Serve::skips()) return boxed_.call<Result, Arguments...>(op_, keys, std::forward<Arguments>(arguments)...);
+    if (!Serve::skips()) {
+      return consider_.call<Result, Arguments...>(op_, keys, std::forward<Arguments>(arguments)...);
+    }
     c10::impl::ExcludeDispatchKeyGuard off(GUARD);
-    Result result = Op::redispatch(serve_.past(keys), arguments...);
-    serve_.note_skipped(std::max({largest_in(arguments)...}), largest_in(result));
+    Result result = Op::redispatch(serve_->past(keys), arguments...);
+    serve_->note_skipped(std::max({largest_in(arguments)...}), largest_in(result));
     return result;
   }
 
@@ -75,8 +89,8 @@ class Unboxed<Op, Result(Arguments...)> final : public c10::OperatorKernel {
 
  private:
   c10::OperatorHandle op_;
-  Serve& serve_;
-  c10::KernelFunction boxed_;
+  std::unique_ptr<Serve> serve_;
+  c10::KernelFunction consider_;
 };
 
 template <class... Ops>
