@@ -48,6 +48,9 @@ public final class NativeSamples {
     calls.put(
         "mean of one row, with an input that repeats",
         (gpu, n) -> gate.apply(random(gpu, DType.F32, 9 * n), random(gpu, DType.F32, 1)).mean());
+    calls.put(
+        "place of the largest in one row",
+        (gpu, n) -> swish.apply(random(gpu, DType.F32, 9 * n), 0.25).argmax());
     calls.put("softmax", (gpu, n) -> swish.apply(random(gpu, DType.F32, 2, n), 2).softmax(-1));
     calls.put("scan", (gpu, n) -> swish.apply(random(gpu, DType.F32, 2, n), 2).cumsum(-1));
     calls.put("sort", (gpu, n) -> swish.apply(random(gpu, DType.F16, n), 2).argsort(-1, true));

@@ -94,9 +94,9 @@ HL_INLINE float sum_plain(const Team& team, int type, const char* row, u32 begin
   return total.value;
 }
 
-// The same for native code, and an expression that is flat: its addresses are worked out only once.
+// What `fold_values` does, for native code and a flat expression, whose addresses are worked out only once.
 template <class Form>
-HL_INLINE float sum_flat(const Expression& e, const Team& team, u32 first, u32 begin, u32 end) {
+HL_INLINE Partial<float> fold_flat(Fold fold, const Expression& e, const Team& team, u32 first, u32 begin, u32 end) {
   Partial<float> total = {0, -1};
   u32 step = 4 * team.size, k = begin + 4 * team.rank;
   Evaluation<Form> evaluation(e);
@@ -104,10 +104,10 @@ HL_INLINE float sum_flat(const Expression& e, const Team& team, u32 first, u32 b
   HL_NO_UNROLL
   for (; k < end; k += step) {
     if (3 * step < end - k) evaluation.sources.prefetch(3 * step);
-    total = fold_four({REDUCE_SUM}, total, evaluation.template run<Four>().at, k, end);
+    total = fold_four(fold, total, evaluation.template run<Four>().at, k, end);
     evaluation.sources.advance(step);
   }
-  return total.value;
+  return total;
 }
 
 // Folds positions `begin` to `end` of the row that starts at `first`, for one thread of a team.
@@ -115,13 +115,13 @@ template <class Form, class T>
 HL_INLINE Partial<T> fold_values(const Reduce& t, const Team& team, u32 first, u32 begin, u32 end) {
   const Expression& e = *t.value();
   Fold fold = {t.reduction};
-  [[maybe_unused]] bool sums = t.reduction == REDUCE_SUM || t.reduction == REDUCE_MEAN;
   if constexpr (sizeof(T) == sizeof(float) && !Form::KNOWN) {
+    bool sums = t.reduction == REDUCE_SUM || t.reduction == REDUCE_MEAN;
     if (e.plain && e.packed && team.size >= WARP && sums) {
       return {sum_plain(team, e.type, element(*e.inputs(), first), begin, end), 0};
     }
   } else if constexpr (sizeof(T) == sizeof(float) && Form::MAY_BE_NARROW) {
-    if (e.flat && sums) return {sum_flat<Form>(e, team, first, begin, end), 0};
+    if (e.flat) return fold_flat<Form>(fold, e, team, first, begin, end);
   }
   Partial<T> total = {0, -1};
   for (u32 k = begin + 4 * team.rank; k < end; k += 4 * team.size) {
@@ -132,7 +132,6 @@ HL_INLINE Partial<T> fold_values(const Reduce& t, const Team& team, u32 first, u
       if (!wide) {
         Runs<Form> runs(e);
         runs.aim(first + k);
-        if (Form::KNOWN && e.flat && 16 * team.size < end - k) runs.evaluation.sources.prefetch(16 * team.size);
         Four narrow = runs.take(first + end);
         HL_UNROLL
         for (int v = 0; v < 4; v++) values[v] = (T)narrow.at[v];
