@@ -89,6 +89,19 @@ def test_a_storage_gives_its_memory_away():
     assert hotlane.stats()["operations"]["add_.Tensor"]["served"] > 0
 
 
+def test_resizing_a_storage_at_an_address_is_a_barrier(x, device, monkeypatch):
+    def resize(storage, size, address):
+        """Later versions of PyTorch have this, and it needs a card."""
+        return torch._C.TensorBase.data_ptr(results[1])
+
+    monkeypatch.setattr(torch.UntypedStorage, "_resize_with_addr_", resize, raising=False)
+    storage = x.untyped_storage()
+    with hotlane.accelerate(device):
+        results = [x * 2 for _ in range(2)]
+        assert storage._resize_with_addr_(0, 0) == results[1].data_ptr()
+    assert hotlane.stats()["served"] > 0
+
+
 def test_the_accelerators_graphs_are_barriers_too(x, device, monkeypatch):
     class Graph:
         """Later versions of PyTorch have one, which needs a card."""
