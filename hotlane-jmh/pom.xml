@@ -6,7 +6,7 @@
   <parent>
     <groupId>dev.hotlane</groupId>
     <artifactId>hotlane-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.1.0</version>
   </parent>
 
   <artifactId>hotlane-jmh</artifactId>

@@ -8,7 +8,7 @@
   <version>1</version>
 
   <properties>
-    <hotlane.version>0.1.0-SNAPSHOT</hotlane.version>
+    <hotlane.version>0.1.0</hotlane.version>
     <!-- Where scripts/release puts it, seen from examples/project. -->
     <hotlane.repository>${project.baseUri}/../../target/release/maven</hotlane.repository>
     <maven.compiler.release>25</maven.compiler.release>

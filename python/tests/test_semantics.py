@@ -59,6 +59,7 @@ def test_integers_keep_every_bit(both_ways, device):
     both_ways(
         lambda: [x + big, x.add(x, alpha=3), x == big, x.clamp_min(big - 2), x.clone().fill_(big)]
     )
+    both_ways(lambda: torch.constant_pad_nd(x, (1, 1), big))
 
 
 def test_the_default_type_is_followed(both_ways, device):

@@ -10,7 +10,7 @@ case $(locale charmap 2>/dev/null) in
 esac
 
 # The JVM's own messages go to stderr, since stdout carries results.
-java_flags=(-Xlog:disable -Xlog:all=warning:stderr --sun-misc-unsafe-memory-access=allow)
+java_flags=(-Xlog:disable -Xlog:all=warning:stderr -Xlog:jfr+startup=error:stderr --sun-misc-unsafe-memory-access=allow)
 
 # Tensor data lives outside the heap and handles die young, so the serial collector has the cheapest
 # barriers, short pauses, and no threads that compete with ours. What survives one collection is

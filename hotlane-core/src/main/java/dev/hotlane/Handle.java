@@ -214,7 +214,7 @@ abstract sealed class Handle permits TensorArithmetic {
   }
 
   final Tensor binary(Opcode opcode, Handle other) {
-    return chained(opcode, Objects.requireNonNull(other), null);
+    return chained(opcode, given(opcode.label(), other), null);
   }
 
   final Tensor binary(Opcode opcode, Scalar other) {
@@ -248,7 +248,7 @@ abstract sealed class Handle permits TensorArithmetic {
   }
 
   static Tensor join(String op, List<Tensor> tensors, Many call) {
-    List<Handle> operands = List.copyOf(tensors);
+    List<Handle> operands = tensors.stream().map(each -> given(op, each)).toList();
     if (operands.isEmpty()) {
       throw Shapes.refuse(op, "needs at least one tensor");
     }
@@ -344,10 +344,17 @@ abstract sealed class Handle permits TensorArithmetic {
   }
 
   final View use(String op, Handle operand, Window window) {
-    operand.requireOpen(op, runtime);
+    given(op, operand).requireOpen(op, runtime);
     View view = operand.view();
     window.beforeRead((Storage) view.value());
     return view;
+  }
+
+  static Handle given(String op, @Nullable Handle operand) {
+    if (operand == null) {
+      throw new NullPointerException(op + ": got null in place of a tensor");
+    }
+    return operand;
   }
 
   private Window writing(String op) {

@@ -120,6 +120,11 @@ public final class Hotlane implements AutoCloseable {
     return full("full", type, Scalar.of(value), shape);
   }
 
+  /** A tensor with one whole number throughout, which an integer type holds exactly. */
+  public Tensor full(DType type, long value, long... shape) {
+    return full("full", type, Scalar.of(value), shape);
+  }
+
   private Tensor full(String op, DType type, Scalar value, long[] shape) {
     Caller caller = caller();
     return caller.result(this, Factories.full(caller.window, op, type, value, shape));

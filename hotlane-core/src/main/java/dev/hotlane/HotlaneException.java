@@ -3,8 +3,8 @@ package dev.hotlane;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A failure of the device, the driver or a queued operation. Wrong arguments are not reported this
- * way: they throw {@link IllegalArgumentException} at the call.
+ * A failure of the device, the driver, a queued operation or a model. Wrong arguments are not
+ * reported this way: they throw {@link IllegalArgumentException} at the call.
  */
 public class HotlaneException extends RuntimeException {
   private static final long serialVersionUID = 1;

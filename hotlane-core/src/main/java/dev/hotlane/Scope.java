@@ -162,7 +162,7 @@ public final class Scope implements AutoCloseable {
     if (closed) {
       throw new IllegalStateException(method + ": the scope is closed");
     }
-    tensor.requireOpen(method, runtime);
+    Handle.given(method, tensor).requireOpen(method, runtime);
   }
 
   private void requireThread(String method) {

@@ -196,6 +196,11 @@ public final class Tensor extends TensorRows implements AutoCloseable {
     return make("pad", (w, x) -> Joining.pad(w, x, padding, Scalar.of(value)));
   }
 
+  /** As {@link #pad(long[], double)}, with a whole number, which an integer type holds exactly. */
+  public Tensor pad(long[] padding, long value) {
+    return make("pad", (w, x) -> Joining.pad(w, x, padding, Scalar.of(value)));
+  }
+
   /** {@code this += other}. */
   public Tensor add_(Tensor other) {
     run("add_", other, (w, x, y) -> InPlace.update(w, "add_", Opcode.ADD, x, y));

@@ -60,9 +60,18 @@ class ArgumentsTest extends OnEveryTarget {
   }
 
   @Test
+  void aStoredIntegerKeepsEveryBit() {
+    long big = (1L << 62) + 1;
+    Tensor full = gpu.full(DType.I64, big, 1);
+    assertThat(full.pad(new long[] {0, 1}, -big).toLongArray()).containsExactly(big, -big);
+  }
+
+  @Test
   void numbersThatDoNotFitTheTypeAreRefused() {
     Tensor bytes = gpu.ones(DType.I8, 2);
     refused("full", () -> gpu.full(DType.I32, Double.NaN, 2));
+    refused("full", () -> gpu.full(DType.I8, 300, 2));
+    refused("pad", () -> bytes.pad(new long[] {1, 1}, 300));
     refused("fill_", () -> bytes.fill_(300));
     refused("maskedFill", () -> bytes.maskedFill(bytes.gt(0), Double.NEGATIVE_INFINITY));
     refused("rand", () -> gpu.rand(DType.I32, 2));

@@ -5,6 +5,7 @@ import static dev.hotlane.replay.Transfer.download;
 import static dev.hotlane.replay.Transfer.upload;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatNullPointerException;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.hotlane.reference.Array;
@@ -115,6 +116,33 @@ class EveryMethodTest extends OnEveryTarget {
         }
       }
     }
+  }
+
+  @Test
+  void nullInPlaceOfATensorNamesTheOperation() {
+    Operands viewed = operands(views().get("sliced"));
+    for (Method method : METHODS) {
+      Class<?>[] types = method.getParameterTypes();
+      for (int i = 0; i < types.length; i++) {
+        boolean list = types[i] == List.class;
+        boolean tensor = types[i] == Tensor.class;
+        if (!list && (!tensor || mayBeNull(method, i))) {
+          continue;
+        }
+        try (var _ = gpu.scope()) {
+          Object[] arguments = arguments(method, viewed);
+          arguments[i + 1] = list ? Arrays.asList(viewed.apply(DType.F32, 1), null) : null;
+          assertThatNullPointerException()
+              .as("%s, with argument %d null", method, i)
+              .isThrownBy(() -> invoke(method, arguments))
+              .withMessage(method.getName() + ": got null in place of a tensor");
+        }
+      }
+    }
+  }
+
+  private static boolean mayBeNull(Method method, int place) {
+    return method.getName().endsWith("Norm") || (method.getName().equals("linear") && place == 1);
   }
 
   /** A view needs strides that suit it, and a write needs a place for each element. */

@@ -16,9 +16,11 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+import picocli.CommandLine.TypeConversionException;
 
 /** {@code hotlane embed}. */
 @Command(
@@ -57,6 +59,7 @@ final class EmbedCommand implements Callable<Integer> {
   @Option(
       names = "--encoding",
       paramLabel = "NAME",
+      converter = Encoding.class,
       description = "For input with no byte-order mark, such as windows-1252. Default: UTF-8.")
   Charset encoding = UTF_8;
 
@@ -78,6 +81,8 @@ final class EmbedCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     Path source = file == null || file.toString().equals("-") ? null : file;
     Path target = target(source);
+    trace.requireApartFrom(source, "input");
+    trace.requireApartFrom(target, "output");
     try (TextLines lines =
             source == null
                 ? TextLines.of(terminal.in(), encoding)
@@ -106,7 +111,9 @@ final class EmbedCommand implements Callable<Integer> {
                       texts == 1 ? "" : "s",
                       loaded.dimension(),
                       target == null ? "" : " to " + target,
-                      cut == 0 ? "" : "; %s cut to %s tokens".formatted(cut, loaded.maxTokens())));
+                      cut == 0
+                          ? ""
+                          : "; %s cut to %s tokens".formatted(cut, loaded.maxInputTokens())));
     }
     return 0;
   }
@@ -127,7 +134,7 @@ final class EmbedCommand implements Callable<Integer> {
           cut++;
           progress.note(
               "Line %s is cut to the model's %s tokens"
-                  .formatted(window.get(i).number(), loaded.maxTokens()));
+                  .formatted(window.get(i).number(), loaded.maxInputTokens()));
         }
         sink.add(window.get(i).text(), embeddings.get(i).vector());
       }
@@ -171,6 +178,17 @@ final class EmbedCommand implements Callable<Integer> {
   private EmbeddingModel load(Hotlane gpu) {
     try (var bar = new ProgressBar(terminal.err(), terminal.redraws())) {
       return EmbeddingModel.load(gpu, model, dtype.loadOptions().withProgress(bar));
+    }
+  }
+
+  static final class Encoding implements ITypeConverter<Charset> {
+    @Override
+    public Charset convert(String name) {
+      Charset charset = Charset.forName(name, null);
+      if (charset == null) {
+        throw new TypeConversionException("no encoding is named '" + name + "'");
+      }
+      return charset;
     }
   }
 }

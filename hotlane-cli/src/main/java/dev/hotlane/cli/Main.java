@@ -6,7 +6,6 @@ import dev.hotlane.cli.daemon.DaemonCommand;
 import dev.hotlane.cli.share.RunCommand;
 import dev.hotlane.cli.share.Shell;
 import dev.hotlane.cli.share.StatusCommand;
-import dev.hotlane.models.ModelException;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.util.List;
@@ -18,6 +17,7 @@ import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
 
 /** The entry point: picks a command, and turns any failure into one line and a status. */
 @Command(
@@ -108,8 +108,17 @@ public final class Main {
 
   private int misuse(ParameterException e) {
     String command = e.getCommandLine().getCommandSpec().qualifiedName();
-    complain("%s; see '%s --help'".formatted(e.getMessage(), command));
+    String hint = e instanceof UnmatchedArgumentException unmatched ? hint(unmatched) : "";
+    complain("%s%s; see '%s --help'".formatted(e.getMessage(), hint, command));
     return ExitCode.USAGE;
+  }
+
+  private static String hint(UnmatchedArgumentException e) {
+    if (!e.isUnknownOption() && e.getCommandLine().getCommand() instanceof GenerateCommand) {
+      return "; put the prompt in quotes";
+    }
+    List<String> near = e.getSuggestions();
+    return near.isEmpty() ? "" : "; perhaps " + String.join(" or ", near);
   }
 
   private int fail(Throwable failure) {
@@ -117,7 +126,7 @@ public final class Main {
         switch (failure) {
           // Its message would be just a path.
           case FileSystemException e when e.getReason() == null -> e.toString();
-          case ModelException _, HotlaneException _, IllegalArgumentException _, IOException _ ->
+          case HotlaneException _, IllegalArgumentException _, IOException _ ->
               Objects.requireNonNullElse(failure.getMessage(), failure.toString());
           case OutOfMemoryError _ -> failure + "; HOTLANE_JAVA_OPTS=-Xmx16g, say, allows more";
           default -> failure + (stackTrace ? "" : "; --stack-trace shows where");

@@ -171,6 +171,37 @@ class EmbedCommandTest {
   }
 
   @Test
+  void aTraceNeverTakesThePlaceOfTheTexts() throws IOException {
+    Path texts = Files.writeString(folder.resolve("texts.txt"), "[Chorus]\n");
+    embed(new byte[0], "--trace", texts).assertRefused(2, "--trace", "holds something else");
+    assertThat(texts).hasContent("[Chorus]");
+
+    Path named = Files.writeString(folder.resolve("texts.json"), "one\n");
+    embed(new byte[0], "--trace", named, "--json", named).assertRefused(2, "is the input");
+    assertThat(named).hasContent("one");
+
+    Path output = folder.resolve("vectors.npy");
+    embed(new byte[0], "--trace", output, "-o", output).assertRefused(2, "is the output");
+  }
+
+  @Test
+  void aTraceOfAnyNameReplacesAnEarlierOne() throws IOException {
+    Path trace = Files.createFile(folder.resolve("timeline"));
+    for (int run = 0; run < 2; run++) {
+      embed("one".getBytes(UTF_8), "--json", "--trace", trace).succeeded();
+      assertThat(trace).content().startsWith("[{");
+    }
+  }
+
+  @Test
+  void anUnknownEncodingIsNamed() {
+    for (String name : List.of("latin9x", "no such")) {
+      embed(new byte[0], "--json", "--encoding", name)
+          .assertRefused(2, "no encoding is named '" + name + "'");
+    }
+  }
+
+  @Test
   void aPipeGetsEachAnswerBeforeItSendsMore() {
     var out = new StringWriter();
     var pipe =

@@ -201,7 +201,9 @@ class GenerateCommandTest {
           --dtype=i8        | --dtype
           --device=tpu      | use cpu, cuda or cuda:N
           --colour          | Unknown option
+          --modle           | perhaps --model
           second prompt     | second prompt
+          unquoted          | put the prompt in quotes
           """)
   void badOptionsAreRefusedBeforeTheModelIsLookedFor(String option, String message) {
     Outcome.of("generate", "Hi", "--model", "/no/such/folder", option).assertRefused(2, message);

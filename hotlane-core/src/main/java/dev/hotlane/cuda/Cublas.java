@@ -11,6 +11,7 @@ import dev.hotlane.jit.NativeLibrary;
 import dev.hotlane.ring.Gemm;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -55,16 +56,17 @@ final class Cublas {
   }
 
   static NativeLibrary open(int driverMajor) {
+    List<Path> folders = NativeLibrary.toolkitFolders();
     return NativeLibrary.open(
         "cuBLAS",
         driverMajor >= 13
             ? List.of("libcublas.so.13", "libcublas.so.12")
             : List.of("libcublas.so.12"),
-        NativeLibrary.toolkitFolders(),
+        folders,
         "libcublasLt.so",
         "It is optional, and makes large products faster: install the CUDA toolkit, or add the"
             + " folder with libcublas to "
-            + NativeLibrary.FOLDERS_VARIABLE);
+            + NativeLibrary.variableFor(folders));
   }
 
   /** The version, and where it was found. */

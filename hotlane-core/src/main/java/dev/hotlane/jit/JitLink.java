@@ -26,11 +26,10 @@ public final class JitLink {
   /** The linker for the objects of an NVRTC of this major version. */
   public static JitLink open(int major, List<Path> folders) {
     String remedy =
-        "Run `hotlane doctor --fix`, or install the CUDA %d toolkit, or run `pip install %s` and add its folder to %s"
-            .formatted(
-                major,
-                major == Nvrtc.OLDEST ? "nvidia-nvjitlink-cu12" : "nvidia-nvjitlink==13.*",
-                NativeLibrary.FOLDERS_VARIABLE);
+        NativeLibrary.remedy(
+            major,
+            major == Nvrtc.OLDEST ? "nvidia-nvjitlink-cu12" : "nvidia-nvjitlink==13.*",
+            folders);
     String name = "libnvJitLink.so." + major;
     return new JitLink(
         NativeLibrary.open("nvJitLink", List.of(name), folders, name, remedy), major);

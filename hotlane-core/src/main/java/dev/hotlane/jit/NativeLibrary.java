@@ -123,6 +123,25 @@ public final class NativeLibrary {
   }
 
   /**
+   * How to supply the compiler or the linker, to a search of these folders. {@code doctor --fix}
+   * helps only the usual search.
+   */
+  static String remedy(int major, String pipPackage, List<Path> folders) {
+    String first = isUsual(folders) ? "Run `hotlane doctor --fix`, or add" : "Add";
+    return "%s its folder, from the CUDA %d toolkit or from `pip install %s`, to %s"
+        .formatted(first, major, pipPackage, variableFor(folders));
+  }
+
+  /** The variable that adds a folder to this search, and takes none away. */
+  public static String variableFor(List<Path> folders) {
+    return isUsual(folders) ? "LD_LIBRARY_PATH" : FOLDERS_VARIABLE;
+  }
+
+  private static boolean isUsual(List<Path> folders) {
+    return folders.contains(Path.of(""));
+  }
+
+  /**
    * Opens the first of {@code names} that is found.
    *
    * @param companion how the names of libraries start that this one opens by name itself. Those in

@@ -64,11 +64,10 @@ public final class Nvrtc {
       names.add("libnvrtc.so." + major);
     }
     String remedy =
-        "Run `hotlane doctor --fix`, or install the CUDA %d toolkit, or run `pip install %s` and set %s to the folder with libnvrtc"
-            .formatted(
-                newest,
-                newest == OLDEST ? "nvidia-cuda-nvrtc-cu12" : "nvidia-cuda-nvrtc==13.*",
-                NativeLibrary.FOLDERS_VARIABLE);
+        NativeLibrary.remedy(
+            newest,
+            newest == OLDEST ? "nvidia-cuda-nvrtc-cu12" : "nvidia-cuda-nvrtc==13.*",
+            folders);
     String what = newest == NEWEST ? "NVRTC" : "NVRTC for a CUDA " + newest + " driver";
     return new Nvrtc(NativeLibrary.open(what, names, folders, "libnvrtc-builtins.so", remedy));
   }

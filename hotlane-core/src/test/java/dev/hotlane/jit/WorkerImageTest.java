@@ -64,6 +64,16 @@ class WorkerImageTest {
   }
 
   @Test
+  void aRemedyNamesOnlyWhatTheSearchWillSee(@TempDir Path chosen) {
+    assertThat(NativeLibrary.remedy(13, "a-package", List.of(chosen)))
+        .contains("HOTLANE_CUDA_LIBS")
+        .doesNotContain("--fix", "LD_LIBRARY_PATH");
+    assertThat(NativeLibrary.remedy(13, "a-package", List.of(chosen, Path.of(""))))
+        .contains("--fix", "LD_LIBRARY_PATH")
+        .doesNotContain("HOTLANE_CUDA_LIBS");
+  }
+
+  @Test
   void anOlderDriverIsNotOfferedANewerNvrtc(@TempDir Path empty) {
     assertThatThrownBy(() -> Nvrtc.open(12, List.of(empty)))
         .hasMessageContainingAll("CUDA 12 driver", "nvidia-cuda-nvrtc-cu12")

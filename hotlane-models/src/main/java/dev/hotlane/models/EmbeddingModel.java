@@ -78,7 +78,7 @@ public final class EmbeddingModel implements AutoCloseable {
   }
 
   /** The length, special tokens included, to which a longer text is cut. */
-  public int maxTokens() {
+  public int maxInputTokens() {
     return settings.maxTokens();
   }
 
@@ -95,7 +95,7 @@ public final class EmbeddingModel implements AutoCloseable {
   public List<Embedding> embed(List<String> texts) {
     List<Tokenizer.Start> starts =
         texts.stream()
-            .map(text -> tokenizer.encodeStart(settings.prepare(text), maxTokens()))
+            .map(text -> tokenizer.encodeStart(settings.prepare(text), maxInputTokens()))
             .toList();
     List<Integer> longestFirst =
         IntStream.range(0, starts.size())

@@ -1,5 +1,6 @@
 package dev.hotlane.models;
 
+import dev.hotlane.HotlaneException;
 import java.io.IOException;
 import java.net.UnknownHostException;
 import java.nio.channels.ClosedByInterruptException;
@@ -10,7 +11,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A model could not be fetched, read or prompted. The message is one line that names the cause. */
-public final class ModelException extends RuntimeException {
+public final class ModelException extends HotlaneException {
   private static final long serialVersionUID = 1;
 
   private static final int KEPT = 600;

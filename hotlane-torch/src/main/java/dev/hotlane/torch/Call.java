@@ -135,7 +135,7 @@ final class Call {
     if (isReal(index) || type.isFloatingPoint() || type == DType.BOOL) {
       return runtime.full(type, number(index));
     }
-    return as(runtime.zeros(DType.I64).add(integer(index)), type); // No double holds every long.
+    return as(runtime.full(DType.I64, integer(index)), type); // No double holds every long.
   }
 
   Tensor wide(int index) {

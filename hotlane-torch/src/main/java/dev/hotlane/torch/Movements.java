@@ -30,10 +30,10 @@ final class Movements {
     t.plain("triu", c -> c.tensor(0).triu(c.integer(1)));
     t.plain(
         "constant_pad_nd",
-        c -> {
-          require(c.isReal(2) || Math.abs(c.number(2)) < 0x1p53, "a value beyond a double");
-          return c.tensor(0).pad(c.sizes(1), c.number(2));
-        });
+        c ->
+            c.isReal(2)
+                ? c.tensor(0).pad(c.sizes(1), c.number(2))
+                : c.tensor(0).pad(c.sizes(1), c.integer(2)));
     t.add(Kind.LOOKUP, "embedding", c -> c.tensor(1).embedding(c.tensor(0)));
     t.add(Kind.LOOKUP, "index_select", c -> c.tensor(0).indexSelect(c.dim(1), c.tensor(2)));
     t.add(Kind.LOOKUP, "gather", c -> c.tensor(0).gather(c.dim(1), c.tensor(2)));

@@ -6,6 +6,7 @@ import dev.hotlane.Hotlane;
 import dev.hotlane.HotlaneException;
 import dev.hotlane.cli.option.DeviceOption;
 import dev.hotlane.cli.option.FloatType;
+import dev.hotlane.cli.option.JsonFile;
 import dev.hotlane.cli.option.SimulatedCards;
 import dev.hotlane.cli.option.TraceOption;
 import dev.hotlane.cli.soak.SoakCommand;
@@ -47,7 +48,11 @@ public final class BenchCommand implements Callable<Integer> {
       description = "Run just these systems, such as hotlane,torch-graph.")
   List<String> only = List.of();
 
-  @Option(names = "--json", paramLabel = "FILE", description = "Also write the results there.")
+  @Option(
+      names = "--json",
+      paramLabel = "FILE",
+      converter = JsonFile.class,
+      description = "Also write the results there.")
   @Nullable Path json;
 
   @Option(
@@ -100,6 +105,11 @@ public final class BenchCommand implements Callable<Integer> {
       Catalog.CASES.forEach(c -> out.println(describe(c)));
       return 0;
     }
+    if (json != null && !Catalog.named(json.toString()).isEmpty()) {
+      throw new IllegalArgumentException(
+          "--json names a file to write, and '%s' is a workload".formatted(json));
+    }
+    trace.requireApartFrom(json, "file of --json");
     try (Hotlane gpu = device.open()) {
       Plan plan = plan(gpu.device());
       String where = simulate == null ? gpu.description() : "simulated " + simulate;

@@ -46,7 +46,7 @@ final class Catalog {
     }
     Set<Case> selected = new LinkedHashSet<>();
     for (String name : names) {
-      List<Case> matches = CASES.stream().filter(c -> (c + "/").startsWith(name + "/")).toList();
+      List<Case> matches = named(name);
       if (matches.isEmpty()) {
         throw unknown(name);
       }
@@ -54,6 +54,11 @@ final class Catalog {
       selected.addAll(feasible.isEmpty() ? matches : feasible);
     }
     return List.copyOf(selected);
+  }
+
+  /** The cases under a name. */
+  static List<Case> named(String name) {
+    return CASES.stream().filter(c -> (c + "/").startsWith(name + "/")).toList();
   }
 
   static boolean isDefault(Case c) {

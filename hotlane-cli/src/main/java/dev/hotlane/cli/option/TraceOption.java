@@ -2,6 +2,7 @@ package dev.hotlane.cli.option;
 
 import dev.hotlane.Hotlane;
 import dev.hotlane.Trace;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -29,6 +30,20 @@ public final class TraceOption {
     return file != null;
   }
 
+  /** Refuses a trace that would take the place of another of the command's files. */
+  public void requireApartFrom(@Nullable Path other, String role) throws IOException {
+    if (file == null || other == null) {
+      return;
+    }
+    boolean same =
+        (Files.exists(file) && Files.exists(other))
+            ? (Files.isRegularFile(file) && Files.isSameFile(file, other))
+            : file.toAbsolutePath().normalize().equals(other.toAbsolutePath().normalize());
+    if (same) {
+      throw new IllegalArgumentException(file + " is the " + role + ", so it cannot be the trace");
+    }
+  }
+
   /** Starts the trace, if one was asked for. Closing it says what was written. */
   public Recording start(Hotlane gpu, PrintWriter err) {
     if (file == null) {
@@ -46,7 +61,7 @@ public final class TraceOption {
   static final class Converter implements ITypeConverter<Path> {
     @Override
     public Path convert(String value) {
-      Path file = Path.of(value);
+      Path file = new JsonFile().convert(value);
       Path folder = file.toAbsolutePath().getParent();
       if (folder == null || Files.isDirectory(file)) {
         throw new TypeConversionException("'" + value + "' is a folder");

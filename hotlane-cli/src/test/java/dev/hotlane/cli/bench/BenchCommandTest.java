@@ -66,10 +66,21 @@ class BenchCommandTest {
           2 | --only=torch-sdpa         | torch-sdpa runs none of
           2 | --seconds=0               | --seconds must be
           2 | --time-limit=NaN          | --time-limit must be
+          2 | --json=chain              | is a workload
           1 | --json=/no/such/file.json | cannot write /no/such/file.json
           """)
   void badRequestsAreRefusedBeforeAnythingIsTimed(int status, String argument, String message) {
     Outcome.of("bench", "roundtrip", "--device=cpu", argument).assertRefused(status, message);
+  }
+
+  @Test
+  void resultsReplaceNoOtherKindOfFile(@TempDir Path folder) throws IOException {
+    Path notes = Files.writeString(folder.resolve("notes"), "mine");
+    Outcome.of("bench", "roundtrip", "--json=" + notes).assertRefused(2, "holds something else");
+    assertThat(notes).hasContent("mine");
+    Path both = folder.resolve("both.json");
+    Outcome.of("bench", "roundtrip", "--json=" + both, "--trace=" + both)
+        .assertRefused(2, "cannot be the trace");
   }
 
   @Test
