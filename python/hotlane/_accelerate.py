@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, _GeneratorContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 import torch
@@ -33,8 +33,9 @@ def checked_limit(max_elements: object) -> int:
     return max_elements
 
 
-@contextmanager
-def accelerate(device: _java.Device = None, *, max_elements: int = MAX_ELEMENTS) -> Iterator[None]:
+def accelerate(
+    device: _java.Device = None, *, max_elements: int = MAX_ELEMENTS
+) -> "_GeneratorContextManager[None]":
     """Gathers this thread's small operations on one device into batches, which Hotlane runs.
 
     Args:
@@ -45,12 +46,19 @@ def accelerate(device: _java.Device = None, *, max_elements: int = MAX_ELEMENTS)
     Raises:
         HotlaneError: if the JVM, the device or the C++ extension is not to be had.
     """
+    if callable(device):
+        raise TypeError("to decorate a function, write @hotlane.accelerate(), with the parentheses")
+    return _block(device, checked_limit(max_elements))
+
+
+@contextmanager
+def _block(device: _java.Device, limit: int) -> Iterator[None]:
     global _barriers_up
-    limit = checked_limit(max_elements)
     block = _Block(_java.runtime(device), limit, threading.get_ident())
     extension = _extension.load()
     extension.hotlane_set_fault_word(block.device, _java.opened[block.device]._cdata)
     with _lock:
+        _extension.cover()
         if not _blocks:
             _barriers_up = _barriers.raise_all()
         _blocks.append(block)

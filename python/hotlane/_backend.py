@@ -13,7 +13,10 @@ Function = Callable[..., Any]
 
 
 def backend(
-    module: fx.GraphModule, inputs: Sequence[Any], options: dict[str, Any] | None = None
+    module: fx.GraphModule,
+    inputs: Sequence[Any],
+    options: dict[str, Any] | None = None,
+    mode: str | None = None,
 ) -> Function:
     """What `torch.compile(backend="hotlane")` calls. The one option is `max_elements`."""
     # These take a second to import, which only those who compile should pay.
@@ -22,6 +25,8 @@ def backend(
 
     from hotlane import _aliases, _whole
 
+    if mode is not None:
+        raise ValueError(f"mode={mode!r} is for Inductor; leave it out for Hotlane's back end")
     chosen = dict(options or {})
     limit = checked_limit(chosen.pop("max_elements", MAX_ELEMENTS))
     if chosen:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import c_char_p, c_int64
 
+import torch
 from torch import Tensor
 
 from hotlane import _build, _claims, _java
@@ -17,6 +18,7 @@ _SIGNATURES = {
     "allow": (c_char_p, [c_char_p, c_char_p]),
     "claim": (c_char_p, [c_char_p, c_char_p, c_int64, c_char_p]),
     "install": (c_char_p, [c_int64]),
+    "cover": (c_char_p, []),
     "set_fault_word": (None, [c_int64, c_int64]),
     "configure": (None, [c_int64, c_int64, c_int64]),
     "switch": (c_int64, [c_int64]),
@@ -53,6 +55,11 @@ def load() -> ctypes.CDLL:
             atexit.register(pause, "shut down")
             _check(library.hotlane_pause("".join(_pauses[-1:]).encode()))
         return _library
+
+
+def cover() -> None:
+    """Makes the operations of libraries that have been loaded since launch the batch too."""
+    _check(load().hotlane_cover())
 
 
 def configure(device: int, limit: int, open_blocks: int) -> None:
@@ -133,6 +140,15 @@ def _install(library: ctypes.CDLL) -> None:
     for name, overload in _claims.harmless():
         _check(library.hotlane_allow(name.encode(), overload.encode()))
     _check(library.hotlane_install(_java.address()))
+    _pass_higher_order_operators()
+
+
+def _pass_higher_order_operators() -> None:
+    """`torch.cond` and its like are dispatched in Python, which fails at a key it does not know."""
+    guard = torch._C._parse_dispatch_key("TESTING_ONLY_GenericMode")  # GUARD, in state.h
+    torch._ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(guard)
+    for operator in torch._ops._higher_order_ops.values():
+        operator.fallthrough(guard)
 
 
 def _check(failure: bytes | None) -> None:

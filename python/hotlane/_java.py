@@ -19,7 +19,7 @@ CONTROL, REHEARSE, RUN_BATCH, LOAD_GRAPH, RUN_GRAPH, FORGET_GRAPH, APPLY = range
 CPU = -1
 CAPTURE = "CUDA graph capture"
 
-Device = torch.device | str | None
+Device = torch.device | str | int | None
 
 _FUNCTION = ctypes.CFUNCTYPE(ctypes.c_char_p, *[ctypes.c_int64] * 2, *[ctypes.c_void_p] * 3)
 
@@ -103,13 +103,22 @@ def operations() -> dict[str, Operation]:
     return {name: Operation(number, kind) for number, (name, kind) in enumerate(lines)}
 
 
+def _place(device: Device) -> torch.device:
+    try:
+        name = f"cuda:{device}" if isinstance(device, int) else device
+        place = torch.device("cuda" if name is None else name)
+        if place.type in ("cpu", "cuda"):
+            return place
+    except (RuntimeError, TypeError):
+        pass
+    raise ValueError(f"Hotlane runs on 'cuda' and 'cpu' devices, not on '{device}'")
+
+
 def runtime(device: Device) -> int:
     """Opens a device's runtime if need be, and returns its number. None is the current GPU."""
     if gone:
         raise HotlaneError(gone)
-    place = torch.device(device or "cuda")
-    if place.type not in ("cpu", "cuda"):
-        raise ValueError(f"Hotlane runs on 'cuda' and 'cpu' devices, not on '{place}'")
+    place = _place(device)
     if place.type == "cuda" and not torch.cuda.is_available():
         raise HotlaneError("PyTorch finds no GPU; for CPU tensors, pass device='cpu'")
     number = CPU

@@ -30,6 +30,26 @@ def test_sizes_are_bound_at_run_time(device):
     assert (counter.frame_count, stats["batches"], stats["fallback"]) == (1, 100, 0)
 
 
+def test_inductors_modes_are_refused_by_name(x):
+    with pytest.raises(Exception, match="mode='reduce-overhead' is for Inductor"):
+        torch.compile(lambda y: y + 1, backend="hotlane", mode="reduce-overhead")(x)
+
+
+def test_compiled_code_with_a_writing_operation_inside_a_block(x):
+    @torch.library.custom_op("writing::increment", mutates_args=["tensor"])
+    def increment(tensor: torch.Tensor) -> None:
+        tensor.add_(1)
+
+    def function(y):
+        y = y * 2
+        increment(y)
+        return y + 1
+
+    fast = compiled(function)
+    with hotlane.accelerate(x.device):
+        assert_close([fast(x), fast(x)], [function(x)] * 2)
+
+
 def test_an_integer_beyond_a_word(device):
     fast, x = compiled(lambda y, n: y * n, dynamic=True), torch.randn(3, device=device)
     for number in (5, 1 << 63):

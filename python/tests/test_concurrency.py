@@ -67,6 +67,31 @@ def test_any_kind_of_kernel_in_another_thread_runs_the_batch_first(x, waiting, c
         assert_close(actual, other.submit(lambda: call(x * 2 + 1)).result(60))
 
 
+def test_an_operation_that_is_defined_after_the_first_block(x, device):
+    with hotlane.accelerate(device):
+        x * 2
+    library = torch.library.Library("late", "DEF")
+    library.define("address(Tensor x) -> int")
+    library.impl("address", torch._C.TensorBase.data_ptr, device.upper())
+    with ThreadPoolExecutor(1) as other, hotlane.accelerate(device):
+        result = x * 2
+        assert other.submit(torch.ops.late.address, result).result(60) == result.data_ptr()
+    assert hotlane.stats()["served"] > 0
+
+
+def test_a_write_to_one_row_leaves_the_others_to_other_threads(x, device):
+    expected = x.clone()
+    expected[0] += 3
+    with ThreadPoolExecutor(1) as other, hotlane.accelerate(device):
+        other.submit(hotlane.flush).result(60)
+        for _ in range(3):
+            x[0].add_(1)
+            # As another thread's kernel does, which passed the dispatcher just before the write.
+            assert torch._C.TensorBase.data_ptr(x[1]) != 0
+    assert hotlane.stats()["served"] >= 2
+    assert_close(x, expected)
+
+
 def test_many_threads_share_operands(x, device):
     results = {}
 

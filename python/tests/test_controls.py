@@ -25,6 +25,26 @@ def test_define_replace_and_roll_back(device):
     assert hotlane.stats()["operations"]["gated"]["served"] == 6
 
 
+@pytest.mark.parametrize("name", ["gpu", "meta", "", -1, 1.5])
+def test_a_wrong_device_is_named(name):
+    with pytest.raises(ValueError, match=f"not on '{name}'"), hotlane.accelerate(name):
+        pass
+    with pytest.raises(ValueError, match=f"not on '{name}'"):
+        hotlane.worker_alive(device=name)
+
+
+def test_device_zero_is_the_first_card_and_not_the_current_one():
+    assert hotlane._java._place(0) == torch.device("cuda:0")
+
+
+def test_a_block_as_a_decorator(x, device):
+    doubled = hotlane.accelerate(device)(lambda: x * 2)
+    assert_close([doubled(), doubled()], [x * 2] * 2)
+    assert hotlane.stats()["served"] > 0
+    with pytest.raises(TypeError, match="parentheses"):
+        hotlane.accelerate(doubled)
+
+
 def test_mistakes_are_named(device):
     with pytest.raises(ValueError, match="sigmod"):
         hotlane.define("typo", "sigmod(x)", "x", device=device)

@@ -37,6 +37,21 @@ def test_fallbacks_have_reasons(x, device):
     assert hotlane.stats()["reasons"] == {"unsupported": 3, "size": 3, "empty": 3, "type": 3}
 
 
+def test_deterministic_mode_gets_pytorchs_own_bits(x, device):
+    def run():
+        return [chain(x * torch.tensor([1.0, 2.0], device=device)[[1]]) for _ in range(3)]
+
+    torch.use_deterministic_algorithms(True)
+    try:
+        with hotlane.accelerate(device):
+            actual = run()
+        assert_close(actual, run(), rtol=0, atol=0)
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert hotlane.stats()["served"] == 0
+    assert hotlane.stats()["reasons"]["deterministic mode"] >= 300
+
+
 def test_short_runs_and_those_among_large_operations_are_left_to_pytorch(x, device):
     large = torch.ones(25, device=device)
     for other, tried in ((x.erfinv, 16), (large.neg, 1)):

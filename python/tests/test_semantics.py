@@ -62,6 +62,21 @@ def test_integers_keep_every_bit(both_ways, device):
     both_ways(lambda: torch.constant_pad_nd(x, (1, 1), big))
 
 
+def test_higher_order_operators(both_ways, x):
+    class Twice(torch._ops.HigherOrderOperator):
+        def __call__(self, function, operand):
+            return super().__call__(function, operand)
+
+    def run():
+        late = Twice("twice")  # Made after the extension has been loaded.
+        for key in (torch._C.DispatchKey.Autograd, torch._C.DispatchKey.CompositeExplicitAutograd):
+            late.py_impl(key)(lambda function, operand: function(function(operand)))
+        branch = torch.ops.higher_order.cond
+        return late(torch.sin, x + 1), branch(x.sum() > 0, torch.tanh, torch.neg, (x * 2,))
+
+    both_ways(run)
+
+
 def test_the_default_type_is_followed(both_ways, device):
     whole = torch.arange(5, device=device)
     both_ways(lambda: whole / 3)

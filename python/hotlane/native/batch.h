@@ -69,15 +69,17 @@ class Batch {
     return {};
   }
 
-  // Other threads may rightly read an operand meanwhile, and then it must not be sealed.
-  void add(Call& call, c10::ArrayRef<at::Tensor> results, c10::Stream stream, bool seal_operands) {
+  // Other threads may rightly read an operand meanwhile, or use the rest of a storage of which a part
+  // is written, and then it must not be sealed. Returns whether all that the call writes is sealed.
+  bool add(Call& call, c10::ArrayRef<at::Tensor> results, c10::Stream stream, bool many_threads) {
     bool readable = torch::autograd::get_current_graph_task_id() != -1 || are_operands_recorded();
+    bool sealed = true;
     stream_ = stream;
     looks_up_ |= call.traits.looks_up;
     for (const Call::Operand& operand : call.operands) {
       int64_t number = call.words[operand.storage_word] = hold(*operand.tensor);
       held_[number].used = true;
-      if (seal_operands) seal(*storage_of(*operand.tensor), readable);
+      if (!many_threads) seal(*storage_of(*operand.tensor), readable);
     }
     calls_.append(call.words.begin(), call.words.end());
     calls_.push_back(int64_t(results.size()));
@@ -88,12 +90,18 @@ class Batch {
         new_bytes_ += storage_of(tensor)->nbytes();
         made_.push_back(number);
       }
-      held_[number].written = true;
-      seal(*storage_of(tensor), readable);
+      Held& held = held_[number];
+      if (many_threads && call.traits.in_place && !held.written && tensor.numel_ < held.elements) {
+        sealed = false;
+      } else {
+        seal(*storage_of(tensor), readable);
+      }
+      held.written = true;
       calls_.push_back(number);
       append_layout(calls_, tensor, tensor.storage_offset());
     }
     count_++;
+    return sealed;
   }
 
   // Launches the calls in their stream; on the CPU, runs them. Returns what went wrong, if anything

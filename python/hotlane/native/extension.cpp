@@ -47,6 +47,14 @@ bool is_taken_apart(const c10::OperatorHandle& op) {
          !op.hasKernelForDispatchKey(K::CUDA);
 }
 
+std::atomic<bool> has_new_operations{true};
+
+// It is called under the dispatcher's lock, and before an operation has its kernels.
+struct NewOperations final : c10::OpRegistrationListener {
+  void onOperatorRegistered(const c10::OperatorHandle&) override { has_new_operations = true; }
+  void onOperatorDeregistered(const c10::OperatorHandle&) override {}
+};
+
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -71,7 +79,7 @@ const char* hotlane_claim(const char* name, const char* overload, int64_t number
   });
 }
 
-// Makes every operation that is neither allowed nor claimed run the batch first.
+// Makes every operation that is neither allowed nor claimed run the batch first, inside a block.
 const char* hotlane_install(JavaFunction function) {
   return attempt([&] {
     java_function = function;
@@ -79,6 +87,15 @@ const char* hotlane_install(JavaFunction function) {
     c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
     keep(dispatcher.registerFallback(GUARD, c10::KernelFunction::makeFromBoxedFunction<&guard>(),
                                      "hotlane"));
+    keep(dispatcher.addRegistrationListener(std::make_unique<NewOperations>()));
+  });
+}
+
+// The same in the threads that are outside any block, for the operations that there are by now.
+const char* hotlane_cover() {
+  return attempt([] {
+    if (!has_new_operations.exchange(false)) return;
+    c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
     for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
       std::optional<c10::OperatorHandle> op = dispatcher.findSchema(name);
       if (op && !op->hasKernelForDispatchKey(GUARD) && !op->hasKernelForDispatchKey(BELOW) &&

@@ -157,13 +157,13 @@ class Serve final : public c10::OperatorKernel {
       return false;
     }
     if (alone || !state.batch.takes(call, stream)) locked.flush();
-    state.batch.add(call, results, stream, !state.many_threads);
+    bool sealed = state.batch.add(call, results, stream, state.many_threads);
     if (alone && !locked.try_flush().empty()) {
       counts_.fall_back("failed");
       return false;
     }
     counts_.served++;
-    if (state.batch.full() || state.open_blocks == 0) locked.flush();
+    if (!sealed || state.batch.full() || state.open_blocks == 0) locked.flush();
     return true;
   }
 

@@ -1,6 +1,7 @@
 // The state that all threads share: the one batch, the filter, and the counts.
 #pragma once
 
+#include <ATen/Context.h>
 #include <ATen/core/operator_name.h>
 #include <ATen/ops/index_select_ops.h>
 #include <c10/core/StreamGuard.h>
@@ -105,6 +106,8 @@ class Locked {
   // The part of the filter that depends on more than the call. Null lets it through.
   const char* refusal_of(const Call& call, Plan* plan, c10::Stream stream) {
     if (!state.pause.empty()) return state.pause.c_str();
+    // Who runs a call depends on the load, so its last bits could differ from run to run.
+    if (at::globalContext().deterministicAlgorithms()) return "deterministic mode";
     if (call.refusal != nullptr) return call.refusal;
     for (const Call::Operand& operand : call.operands) {
       c10::StorageImpl* storage = storage_of(*operand.tensor);
