@@ -70,12 +70,13 @@ def test_any_kind_of_kernel_in_another_thread_runs_the_batch_first(x, waiting, c
 def test_an_operation_that_is_defined_after_the_first_block(x, device):
     with hotlane.accelerate(device):
         x * 2
-    library = torch.library.Library("late", "DEF")
-    library.define("address(Tensor x) -> int")
-    library.impl("address", torch._C.TensorBase.data_ptr, device.upper())
-    with ThreadPoolExecutor(1) as other, hotlane.accelerate(device):
-        result = x * 2
-        assert other.submit(torch.ops.late.address, result).result(60) == result.data_ptr()
+    # A library that is merely dropped stays in `torch.ops`, and breaks a later import of Inductor.
+    with torch.library._scoped_library("late", "DEF") as library:
+        library.define("address(Tensor x) -> int")
+        library.impl("address", torch._C.TensorBase.data_ptr, device.upper())
+        with ThreadPoolExecutor(1) as other, hotlane.accelerate(device):
+            result = x * 2
+            assert other.submit(torch.ops.late.address, result).result(60) == result.data_ptr()
     assert hotlane.stats()["served"] > 0
 
 
